@@ -1,0 +1,1 @@
+"""The `survcal` command. Modules here import the library late, so that `--help` is quick."""

@@ -1,0 +1,148 @@
+"""Predicted risk over time, one curve for each patient."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survcal.arrays import Floats, Rows, finite, probabilities, require
+from survcal.errors import InputError, NotEstimable
+
+# Curves saved in single precision wobble by about 1e-7. More than this is a real reversal.
+_ROUNDING = 1e-6
+# A horizon and a curve's last time can be one number reached by two routes of arithmetic.
+_SAME_TIME = 1 + 1e-12
+
+
+class Curves(ABC):
+    """The probability of the event by each time, up to `end` and never past it.
+
+    Subclasses need not hold a patients-by-times matrix, so read only the times that you need.
+    """
+
+    times: Floats
+    """The increasing times at which the curves are defined."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Rows) -> Curves:
+        """The curves of some patients."""
+
+    @abstractmethod
+    def _risk(self, time: float | Floats) -> Floats:
+        """Each patient's risk by one shared time, or by a time of their own. None is past `end`."""
+
+    @property
+    def end(self) -> float:
+        """The last time with a prediction."""
+        return float(self.times[-1])
+
+    def risk_at(self, time: float | Floats) -> Floats:
+        """Each patient's risk by `time`: one number, or one for each patient."""
+        latest = time.max(initial=0) if isinstance(time, np.ndarray) else time
+        if latest > self.end * _SAME_TIME:
+            raise NotEstimable(f"the predicted curves end at {self.end:g}, before {latest:g}")
+        return self._risk(np.minimum(time, self.end))
+
+    def risk_on(self, times: Floats) -> Floats:
+        """The risks by each of `times`, with a row for each patient."""
+        return np.stack([self.risk_at(float(time)) for time in times]).T
+
+
+@dataclass(frozen=True, eq=False)
+class GridCurves(Curves):
+    """Risks at shared times, joined by straight lines that start from no risk at time 0."""
+
+    times: Floats
+    risk: Floats
+
+    @classmethod
+    def from_risk(cls, times: ArrayLike, risk: ArrayLike) -> GridCurves:
+        """Check a patients-by-times matrix of cumulative risks."""
+        values = probabilities(risk, "risk curve", ndim=2)
+        return cls._rising(times, values, values, "risk curve", "lower", "survival", "S(t)")
+
+    @classmethod
+    def from_survival(cls, times: ArrayLike, survival: ArrayLike) -> GridCurves:
+        """Check a patients-by-times matrix of survival probabilities."""
+        values = probabilities(survival, "survival curve", ndim=2)
+        return cls._rising(times, 1 - values, values, "survival curve", "higher", "risks", "F(t)")
+
+    @classmethod
+    def from_hazards(cls, edges: ArrayLike, hazards: ArrayLike) -> GridCurves:
+        """Check discrete hazards, each the chance of the event in a bin ending at its edge."""
+        values = probabilities(hazards, "hazard", ndim=2)
+        return cls(_grid(edges, values), 1 - np.cumprod(1 - values, axis=1))
+
+    @classmethod
+    def from_logits(cls, edges: ArrayLike, logits: ArrayLike) -> GridCurves:
+        """Check the logits of discrete hazards."""
+        return cls.from_hazards(edges, np.exp(-np.logaddexp(0, -finite(logits, "logit", ndim=2))))
+
+    @classmethod
+    def _rising(
+        cls, times: ArrayLike, risk: Floats, given: Floats, name: str, way: str, other: str, as_: str
+    ) -> GridCurves:
+        grid = _grid(times, risk)
+        highest = np.maximum.accumulate(risk, axis=1)
+        problem = (
+            f"is {way} than at an earlier time, which a {name} cannot be. Check the order of the "
+            f"times; if these are {other}, give them as {as_}."
+        )
+        require(highest - risk <= _ROUNDING, given, name, problem)
+        return cls(grid, highest)
+
+    def __len__(self) -> int:
+        return len(self.risk)
+
+    def take(self, rows: Rows) -> GridCurves:
+        return GridCurves(self.times, self.risk[rows])
+
+    def _risk(self, time: float | Floats) -> Floats:
+        right = np.searchsorted(self.times, time)
+        rows = np.arange(len(self)) if np.ndim(time) else slice(None)
+        start = np.where(right > 0, self.times[right - 1], 0.0)
+        width = self.times[right] - start
+        share = np.divide(time - start, width, out=np.ones_like(width), where=width > 0)
+        before = self.risk[rows, right - 1] * ((1 - share) * (right > 0))
+        risk: Floats = before + share * self.risk[rows, right]
+        return np.minimum(risk, 1, out=risk)
+
+
+@dataclass(frozen=True, eq=False)
+class ProportionalCurves(Curves):
+    """Step curves ``1 - exp(-cumulative_hazard(t) * exp(log_hazard))``, as a Cox model gives."""
+
+    times: Floats
+    cumulative_hazard: Floats
+    log_hazard: Floats
+
+    def __len__(self) -> int:
+        return len(self.log_hazard)
+
+    def take(self, rows: Rows) -> ProportionalCurves:
+        return ProportionalCurves(self.times, self.cumulative_hazard, self.log_hazard[rows])
+
+    def _risk(self, time: float | Floats) -> Floats:
+        steps = np.searchsorted(self.times, time * _SAME_TIME, side="right")
+        baseline = np.where(steps > 0, self.cumulative_hazard[steps - 1], 0.0)
+        risk: Floats = -np.expm1(-baseline * np.exp(np.minimum(self.log_hazard, 500)))
+        return risk
+
+
+def _grid(times: ArrayLike, values: Floats) -> Floats:
+    grid = finite(times, "times")
+    if len(grid) != values.shape[1] or not len(grid):
+        raise InputError(
+            f"There are {len(grid)} times but {values.shape[1]} predictions for each patient. "
+            "Give a row for each patient and a column for each time."
+        )
+    require(grid >= 0, grid, "times", "is negative. Times start at 0.")
+    rising = np.diff(grid, prepend=-1) > 0
+    require(rising, grid, "times", "is not later than the time before it. Times must increase.")
+    return grid
