@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survcal.arrays import Floats, Rows, finite, probabilities, require
+from survcal.arrays import Floats, Ints, Rows, finite, probabilities, require
 from survcal.errors import InputError, NotEstimable
 
 # Curves saved in single precision wobble by about 1e-7. More than this is a real reversal.
@@ -86,7 +87,14 @@ class GridCurves(Curves):
 
     @classmethod
     def _rising(
-        cls, times: ArrayLike, risk: Floats, given: Floats, name: str, way: str, other: str, as_: str
+        cls,
+        times: ArrayLike,
+        risk: Floats,
+        given: Floats,
+        name: str,
+        way: str,
+        other: str,
+        as_: str,
     ) -> GridCurves:
         grid = _grid(times, risk)
         highest = np.maximum.accumulate(risk, axis=1)
@@ -132,6 +140,35 @@ class ProportionalCurves(Curves):
         steps = np.searchsorted(self.times, time * _SAME_TIME, side="right")
         baseline = np.where(steps > 0, self.cumulative_hazard[steps - 1], 0.0)
         risk: Floats = -np.expm1(-baseline * np.exp(np.minimum(self.log_hazard, 500)))
+        return risk
+
+
+class PooledCurves(Curves):
+    """The patients of several sets of curves, in order, up to the earliest of their ends."""
+
+    def __init__(self, parts: Sequence[Curves], rows: Ints | None = None) -> None:
+        self._parts = parts
+        self._starts = np.cumsum([0, *map(len, parts)])
+        self._rows = np.arange(self._starts[-1]) if rows is None else rows
+        self._whole = rows is None
+        # The union of the parts' times would pass coarse curves off as fine ones.
+        self.times = min(parts, key=lambda part: part.end).times
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def take(self, rows: Rows) -> PooledCurves:
+        return PooledCurves(self._parts, self._rows[rows])
+
+    def _risk(self, time: float | Floats) -> Floats:
+        if self._whole and not isinstance(time, np.ndarray):
+            return np.concatenate([part._risk(time) for part in self._parts])
+        risk = np.empty(len(self))
+        for part, start in zip(self._parts, self._starts, strict=False):
+            mine = (self._rows >= start) & (self._rows < start + len(part))
+            if mine.any():
+                own = time[mine] if isinstance(time, np.ndarray) else time
+                risk[mine] = part.take(self._rows[mine] - start)._risk(own)
         return risk
 
 

@@ -75,7 +75,9 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     existing = [path for path in inputs if path.exists()]
     for output in outputs:
         if output.exists() and any(output.samefile(path) for path in existing):
-            raise InputError(f"{output} is an input and would be overwritten. Choose another --out.")
+            raise InputError(
+                f"{output} is an input and would be overwritten. Choose another --out."
+            )
 
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:

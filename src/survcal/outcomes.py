@@ -65,7 +65,9 @@ class Outcomes:
             return parts[0]
         entry = None
         if any(part.entry is not None for part in parts):
-            entry = np.concatenate([np.zeros(len(p)) if p.entry is None else p.entry for p in parts])
+            entry = np.concatenate(
+                [np.zeros(len(p)) if p.entry is None else p.entry for p in parts]
+            )
         time = np.concatenate([part.time for part in parts])
         return cls(time, np.concatenate([part.event for part in parts]), entry)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from survcal.arrays import Floats, Ints, Rows, Texts, same_length
 from survcal.outcomes import Outcomes
-from survcal.predictions import Predictions
+from survcal.predictions import Form, Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,24 @@ class Run:
     model: str
     cohort: str
     folds: tuple[Fold, ...]
+
+    @property
+    def form(self) -> Form:
+        """The form in which the model gave its predictions."""
+        return self.folds[0].sample.predictions.form
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """The outcomes of all evaluated patients, fold after fold."""
+        return Outcomes.concat([fold.sample.outcomes for fold in self.folds])
+
+    def in_fixed_order(self) -> Run:
+        """The run with every sample in an order that does not depend on the input's."""
+        folds = (
+            Fold(f.name, f.sample.in_fixed_order(), f.train and f.train.in_fixed_order())
+            for f in self.folds
+        )
+        return Run(self.model, self.cohort, tuple(folds))
 
     def training(self, fold: Fold) -> list[Sample]:
         """What may be fitted on for `fold`: its `train` rows if it has any, else the other folds."""

@@ -1,0 +1,1 @@
+"""From a study to its tables: protocols, cross-fitting, controls, multiplicity and verdicts."""
