@@ -1,0 +1,164 @@
+"""Cox's proportional hazards model, Fine and Gray's variant, and Breslow's baseline."""
+
+from dataclasses import dataclass
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from survcal.arrays import Floats
+from survcal.errors import NotEstimable
+from survcal.estimators.marginal import StepFunction
+from survcal.estimators.ordering import timeline
+from survcal.estimators.risk_sets import RiskSets, Ties
+from survcal.outcomes import Outcomes
+
+# Newton's method needs under ten steps when there is a maximum. When there is none, its steps stay
+# large until rounding stops them, which takes more than this many.
+_MAX_STEPS = 28
+_TOLERANCE = 1e-6
+_LOWEST_LOG_HAZARD = -300.0
+_UNBOUNDED = "the predictors separate the events from the rest, so the Cox fit has no maximum"
+
+
+@dataclass(frozen=True, eq=False)
+class CoxFit:
+    """A fitted model. By the horizon, ``log H(x) = log_baseline + (x - centre) @ coefficients``.
+
+    Attributes
+    ----------
+    covariance
+        The inverse of the (penalised) information.
+    centre
+        The covariates at which the baseline's error is independent of the coefficients'.
+    log_baseline, baseline_variance
+        The log cumulative hazard at `centre` by the horizon, and the variance of that log.
+    """
+
+    coefficients: Floats
+    covariance: Floats
+    centre: Floats
+    log_baseline: float
+    baseline_variance: float
+
+
+class _Likelihood(NamedTuple):
+    value: float
+    gradient: Floats
+    information: Floats
+    hazard: Floats
+    means: Floats
+    shift: float
+
+
+def fit_cox(
+    o: Outcomes,
+    x: Floats,
+    *,
+    ties: Ties = "efron",
+    ridge: float = 0.0,
+    horizon: float = inf,
+    subdistribution: bool = False,
+) -> CoxFit:
+    """Fit the hazard of event 1 to the (patients, covariates) matrix `x`.
+
+    Follow-up is cut at `horizon`, and ``ridge / 2 * sum(beta**2)`` is taken off the log partial
+    likelihood. Competing events censor, or with `subdistribution` give Fine and Gray's model.
+    """
+    line = timeline(o)
+    sets = RiskSets(line, ties, horizon, subdistribution)
+    if not len(sets.events):
+        raise NotEstimable("there are no events to fit a Cox model to")
+    # A leading row of ones lets one pass sum both the hazards and the hazard-weighted covariates.
+    design = np.ones((x.shape[1] + 1, len(o)))
+    z = design[1:]
+    mean = x.sum(axis=0) / len(o)
+    np.subtract(x.T.take(line.order, axis=1), mean[:, None], out=z)
+    scale = np.sqrt(np.vecdot(z, z) / len(o))
+    scale[scale <= 1e-13 * np.abs(mean)] = inf
+    z /= scale[:, None]
+    # A constant column is now all zeros; any penalty at all holds its coefficient at 0.
+    penalty = ridge / np.where(scale < inf, scale, 1) ** 2
+
+    beta, covariance, at = _maximise(sets, design, penalty)
+    total = float(at.hazard.sum())
+    centre = at.means @ at.hazard / total
+    return CoxFit(
+        coefficients=beta / scale,
+        covariance=covariance / scale / scale[:, None],
+        centre=mean + centre * np.where(scale < inf, scale, 0),
+        log_baseline=log(total) - at.shift + float(centre @ beta),
+        baseline_variance=float(np.square(at.hazard / total).sum()),
+    )
+
+
+def breslow(
+    o: Outcomes, log_hazard: Floats, *, ties: Ties = "breslow", subdistribution: bool = False
+) -> StepFunction:
+    """The cumulative hazard of event 1 at a `log_hazard` of 0, with its coefficient held at 1."""
+    line = timeline(o)
+    sets = RiskSets(line, ties, inf, subdistribution)
+    times, values = line.times[sets.steps], np.zeros(0)
+    if len(times):
+        relative, shift = _relative_hazard(log_hazard[line.order])
+        at_risk = np.maximum(sets.total(relative[None])[0], relative.min())
+        values = np.add.reduceat(1 / at_risk, sets.first).cumsum() * np.exp(min(-shift, 300))
+    if not len(times) or times[-1] < line.times[-1]:
+        times, values = np.append(times, line.times[-1]), np.append(values, values.max(initial=0))
+    return StepFunction(times, values, 0.0)
+
+
+def _maximise(
+    sets: RiskSets, design: Floats, penalty: Floats
+) -> tuple[Floats, Floats, _Likelihood]:
+    observed = design[1:].take(sets.events, axis=1).sum(axis=1)
+    beta = np.zeros(len(penalty))
+    at = _likelihood(sets, design, observed, beta)
+    ridge = np.diag(penalty)
+    if at is None or np.linalg.eigvalsh(at.information + ridge)[0] <= 1e-11 * len(sets.events):
+        raise NotEstimable("the predictors are constant or collinear among the patients at risk")
+    value = at.value
+    for _ in range(_MAX_STEPS):
+        try:
+            covariance = np.linalg.inv(at.information + ridge)
+        except np.linalg.LinAlgError:
+            break
+        step = covariance @ (at.gradient - penalty * beta)
+        if step @ step < _TOLERANCE**2:
+            if not 0 < covariance.trace() < 1e11:
+                break
+            return beta + step, covariance, at
+        for _ in range(_MAX_STEPS):
+            trial = beta + step
+            at = _likelihood(sets, design, observed, trial)
+            reached = -inf if at is None else at.value - float(penalty @ trial**2) / 2
+            if at is not None and reached >= value - 1e-12 * (1 + abs(value)):
+                break
+            step /= 2
+        else:
+            break
+        beta, value = trial, reached
+    raise NotEstimable(_UNBOUNDED)
+
+
+def _likelihood(
+    sets: RiskSets, design: Floats, observed: Floats, beta: Floats
+) -> _Likelihood | None:
+    """The log partial likelihood and its derivatives, or `None` where rounding swamps them."""
+    z = design[1:]
+    relative, shift = _relative_hazard(beta @ z)
+    weighted = design * relative
+    sums = sets.total(weighted)
+    if sums[0].min() <= 1e-120:
+        return None
+    hazard = 1 / sums[0]
+    means = sums[1:] * hazard
+    value = float(observed @ beta + np.log(hazard).sum()) - shift * len(hazard)
+    information = (weighted[1:] * sets.exposure(hazard)) @ z.T - means @ means.T
+    return _Likelihood(value, observed - means.sum(axis=1), information, hazard, means, shift)
+
+
+def _relative_hazard(log_hazard: Floats) -> tuple[Floats, float]:
+    """Hazards over the largest one, which can neither overflow nor vanish, and its log."""
+    shift = float(log_hazard.max())
+    return np.exp(np.maximum(log_hazard - shift, _LOWEST_LOG_HAZARD)), shift

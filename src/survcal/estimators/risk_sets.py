@@ -1,0 +1,82 @@
+"""Sums over the patients at risk at each event: the inner step of Cox and Fine-Gray models."""
+
+from typing import Literal
+
+import numpy as np
+
+from survcal.arrays import Floats, Ints
+from survcal.estimators.ordering import Timeline, run_starts
+
+Ties = Literal["efron", "breslow"]
+
+
+class RiskSets:
+    """The risk set of every event of type 1 up to `horizon`. Patients are sorted by time.
+
+    With Efron's rule, the k-th of d tied events sees (d - k) / d of each of them. With
+    `subdistribution`, patients stay in the risk set after a competing event, weighted by their
+    chance of still being observed (Fine and Gray 1999, JASA 94:496).
+    """
+
+    def __init__(self, line: Timeline, ties: Ties, horizon: float, subdistribution: bool) -> None:
+        left = line.starts[line.steps_by(horizon)]
+        self.events: Ints = (line.event[:left] == 1).nonzero()[0]
+        """The sorted position of each event."""
+        step = line.step[self.events]
+        bounds = run_starts(step)
+        self.first: Ints = bounds[:-1]
+        """For each distinct event time, its first index into `events`."""
+        self.steps: Ints = step[self.first]
+        """For each distinct event time, its index into the timeline."""
+        self._starts = line.starts[self.steps]
+        self._tied = len(self.first) < len(step)
+        self._sizes = bounds[1:] - self.first
+        self._gone: Floats | None = None
+        if self._tied and ties == "efron":
+            place = np.arange(len(step)) - self.first.repeat(self._sizes)
+            self._gone = place / self._sizes.repeat(self._sizes)
+
+        passed = np.concatenate([[0], (line.events > 0).cumsum()]).clip(max=len(self.steps))
+        self._exit = line.to_patients(passed[1:])
+        self._entry = None if line.entry_step is None else passed[line.entry_step]
+        self._staying = (line.event[:left] > 1).nonzero()[0] if subdistribution else step[:0]
+        if len(self._staying):
+            self._staying_mass = line.mass[line.step[self._staying]]
+            self._observed = 1 / np.maximum(line.mass[self.steps], 1e-300)
+
+    def total(self, values: Floats) -> Floats:
+        """Sum each row of (k, patients) `values` over each event's risk set: (k, events)."""
+        sums = np.add.reduceat(values, self._starts, axis=1)
+        if self._entry is not None:
+            sums -= self._by_time(self._entry, values)[:, 1:]
+        sums = sums[:, ::-1].cumsum(axis=1)[:, ::-1]
+        if len(self._staying):
+            stay = values[:, self._staying] * self._staying_mass
+            stayed = self._by_time(self._exit[self._staying], stay)[:, :-1].cumsum(axis=1)
+            sums += stayed * self._observed
+        if self._tied:
+            sums = sums.repeat(self._sizes, axis=1)
+        if self._gone is not None:
+            tied = np.add.reduceat(values.take(self.events, axis=1), self.first, axis=1)
+            sums -= self._gone * tied.repeat(self._sizes, axis=1)
+        return sums
+
+    def exposure(self, hazard: Floats) -> Floats:
+        """For each patient, sum the events' `hazard` over the risk sets that they are in."""
+        steps = np.add.reduceat(hazard, self.first) if self._tied else hazard
+        running = np.zeros(len(steps) + 1)
+        steps.cumsum(out=running[1:])
+        exposure = running[self._exit]
+        if self._entry is not None:
+            exposure -= running[self._entry]
+        if len(self._staying):
+            np.cumsum(steps * self._observed, out=running[1:])
+            later = running[-1] - running[self._exit[self._staying]]
+            exposure[self._staying] += self._staying_mass * later
+        if self._gone is not None:
+            missed = np.add.reduceat(hazard * self._gone, self.first)
+            exposure[self.events] -= missed.repeat(self._sizes)
+        return exposure
+
+    def _by_time(self, passed: Ints, values: Floats) -> Floats:
+        return np.array([np.bincount(passed, row, len(self.steps) + 1) for row in values])
