@@ -1,0 +1,72 @@
+"""Checks across the runs of a study, whose models share horizons and are compared in pairs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from survcal.errors import InputError
+from survcal.outcomes import Outcomes
+from survcal.readers.tables.table import listed, shown
+from survcal.study import Run
+
+
+def compare_runs(runs: Sequence[Run]) -> list[str]:
+    """Refuse a cohort whose models count time in different units, and note lesser differences."""
+    notes = _near_twins("models", {run.model for run in runs})
+    notes += _near_twins("cohorts", {run.cohort for run in runs})
+    cohorts = defaultdict(list)
+    for run in runs:
+        if all(fold.sample.ids is not None for fold in run.folds):
+            cohorts[run.cohort].append(run)
+    for first, *others in cohorts.values():
+        for other in others:
+            notes += _compare(first, other)
+    return notes
+
+
+def _near_twins(what: str, labels: set[str]) -> list[str]:
+    alike = defaultdict(list)
+    for label in sorted(labels):
+        alike[label.casefold()].append(label)
+    return [
+        f"The {what} {listed(twins)} differ only in letter case, and are audited apart."
+        for twins in alike.values()
+        if len(twins) > 1
+    ]
+
+
+def _shared_outcomes(first: Run, second: Run) -> tuple[Outcomes, Outcomes]:
+    """The outcomes that each run gives for the patients in both."""
+    runs = [[fold.sample for fold in run.folds] for run in (first, second)]
+    a, b = (Outcomes.concat([sample.outcomes for sample in run]) for run in runs)
+    ids = [np.concatenate([np.asarray(sample.ids) for sample in run]) for run in runs]
+    if np.array_equal(*ids):
+        return a, b
+    left, right = (pl.DataFrame({"id": found}).with_row_index() for found in ids)
+    both = left.join(right, "id")
+    return a.take(both["index"].to_numpy()), b.take(both["index_right"].to_numpy())
+
+
+def _compare(first: Run, second: Run) -> list[str]:
+    a, b = _shared_outcomes(first, second)
+    differs = ~np.isclose(a.time, b.time, rtol=1e-4, atol=0) | (a.event != b.event)
+    if not differs.any():
+        return []
+    pair = f"{shown(first.model)} and {shown(second.model)}"
+    positive = (a.time > 0) & (b.time > 0)
+    if positive.sum() >= 3:
+        low, middle, high = np.quantile(
+            np.log(a.time[positive]) - np.log(b.time[positive]), [0.25, 0.5, 0.75]
+        )
+        if abs(middle) > np.log(2) and high - low < 0.05:
+            raise InputError(
+                f"The models {pair} count the times of the same patients in different units: one's "
+                f"are {np.exp(abs(middle)):.3g} times the other's. Convert them to one unit, give "
+                "both the same --outcomes, or audit them apart."
+            )
+    return [
+        f"The models {pair} give different outcomes for {int(differs.sum()):,} of their "
+        f"{len(a):,} shared patients in the cohort {shown(first.cohort)}."
+    ]

@@ -1,0 +1,127 @@
+"""Outcomes from a table's columns, in whichever coding they were saved."""
+
+import numpy as np
+import polars as pl
+
+from survcal.arrays import CellError, Floats
+from survcal.errors import InputError
+from survcal.outcomes import Outcomes
+from survcal.readers import names
+from survcal.readers.columns import Columns, endpoint_of
+from survcal.readers.tables import Table
+from survcal.readers.tables.table import shown
+
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "wahr", "vrai"], 1.0) | dict.fromkeys(
+    ["false", "f", "no", "n", "falsch", "faux"], 0.0
+)
+# These say what happened, whatever the column is called. cBioPortal writes `1:DECEASED`.
+_STATES = (
+    dict.fromkeys(["dead", "deceased", "died", "death", "event", "1:deceased"], 1.0)
+    | dict.fromkeys(["alive", "living", "censored", "censor", "0:living", "0:censored"], 0.0)
+    | {"competing": 2.0}
+)
+
+
+def read_outcomes(columns: Columns) -> Outcomes:
+    """The outcome in each row of a table."""
+    table = columns.table
+    time, entry = columns.need("time"), columns.get("entry")
+    flag, event = _events(columns)
+    _check_endpoints(columns, time, flag)
+    try:
+        return Outcomes.of(table.numbers(time), event, table.numbers(entry) if entry else None)
+    except CellError as error:
+        header = {"time": time, "event": flag, "entry": entry or time}[error.name]
+        raise table.error(error.row, header, error.problem) from None
+
+
+def outcome_notes(columns: Columns, outcomes: Outcomes) -> list[str]:
+    """What a user should check about the coding that `read_outcomes` found."""
+    name, notes = columns.table.source.name, []
+    if header := columns.settled.get("censorship"):
+        notes.append(f"{name}: in {shown(header)}, 1 was read as censored and 0 as the event.")
+    if outcomes.competing:
+        codes = ", ".join(map(str, np.unique(outcomes.event[outcomes.event > 1])))
+        notes.append(f"{name}: event code 1 is the event of interest; read {codes} as competing.")
+    return notes
+
+
+def _events(columns: Columns) -> tuple[str, Floats]:
+    """The header of the event column, and its codes: 0 censored, 1 the event, 2 competing."""
+    table = columns.table
+    roles = [role for role in ("event", "censorship") if role in columns.chosen]
+    if not any(columns.candidates.get(role) for role in roles):
+        roles = ["event", "censorship"]
+    found = {role: header for role in roles if (header := columns.get(role))}
+    if not found:
+        for header in filter(names.has_either_coding, table.columns):
+            raise InputError(
+                f"{table.name}, column {shown(header)}: this name is used for both codings. If 1 "
+                f"is the event, give --column event={header}; if 1 is censored, give --column "
+                f"censorship={header}."
+            )
+        columns.need("event")
+    codes = [_codes(table, header, role == "censorship") for role, header in found.items()]
+    headers = list(found.values())
+    if len(codes) == 2:
+        problem = (
+            f"contradicts the column {shown(headers[0])}: censorship is 1 exactly where there was "
+            "no event. Choose one with --column event=NAME or --column censorship=NAME."
+        )
+        table.refuse((codes[0] > 0) != (codes[1] > 0), headers[1], problem)
+    return headers[0], codes[0]
+
+
+def _codes(table: Table, header: str, censorship: bool) -> Floats:
+    cells = table.frame[header]
+    if cells.dtype != pl.String or (table.numeric_columns([header]) and not _has_words(cells)):
+        codes = table.numbers(header)
+        _check_numbers(table, header, codes, censorship)
+        return 1 - codes if censorship else codes
+    flags = _FLAGS | {"1": 1.0, "0": 0.0}
+    meanings = {word: 1 - flag if censorship else flag for word, flag in flags.items()} | _STATES
+    words = table.keys(header).str.to_lowercase()
+    codes = words.replace_strict(meanings, default=None, return_dtype=pl.Float64).to_numpy()
+    problem = "does not say whether the event happened. Use 1 and 0, yes and no, or dead and alive."
+    table.refuse(np.isnan(codes), header, problem)
+    return codes
+
+
+def _has_words(cells: pl.Series) -> bool:
+    return bool(
+        cells.unique().str.strip_chars().str.to_lowercase().is_in([*_FLAGS, *_STATES]).any()
+    )
+
+
+def _check_numbers(table: Table, header: str, codes: Floats, censorship: bool) -> None:
+    if censorship:
+        problem = "is neither 1 (censored) nor 0 (the event). For competing events, use `event`."
+        table.refuse((codes != 0) & (codes != 1), header, problem)
+    elif codes.min() >= 1 and codes.max() == 2:
+        raise table.error(
+            int(codes.argmax()),
+            header,
+            "the column is coded 1/2 with no 0, which is ambiguous. If 1 is censored and 2 the "
+            "event, as in R, subtract 1. If nobody is censored and 2 is a competing event, write "
+            "the words `event` and `competing` in place of 1 and 2.",
+        )
+
+
+def _check_endpoints(columns: Columns, time: str, flag: str) -> None:
+    """Refuse to pair one endpoint's times with another's events, unless the user chose both."""
+    flag_chosen = bool({"event", "censorship"} & columns.chosen)
+    if endpoint_of(time) == endpoint_of(flag) or ("time" in columns.chosen and flag_chosen):
+        return
+    partners = {("time", endpoint_of(flag)), ("event", endpoint_of(time))}
+    partners.add(("censorship", endpoint_of(time)))
+    closer = any(
+        (role[0], endpoint_of(header)) in partners and endpoint_of(header)
+        for header in columns.table.columns
+        if (role := names.role_of(header))
+    )
+    if closer or (endpoint_of(time) and endpoint_of(flag)):
+        raise InputError(
+            f"{columns.table.name}: {shown(time)} and {shown(flag)} seem to be of different "
+            "endpoints. Name both, with --column time=NAME and --column event=NAME (or "
+            "censorship=NAME)."
+        )

@@ -1,0 +1,141 @@
+"""Opening a table: telling its kind from its content, and unpacking it within the limits."""
+
+import gzip
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, TypeAlias
+
+import polars as pl
+
+from survcal.arrays import Ints
+from survcal.errors import InputError
+from survcal.readers import limits
+from survcal.readers.tables.delimited import read_delimited
+from survcal.readers.tables.frames import read_frame
+from survcal.readers.tables.grid import no_table
+from survcal.readers.tables.numerals import decimal_marks
+from survcal.readers.tables.parquet import read_parquet
+from survcal.readers.tables.table import Table, listed
+from survcal.readers.tables.workbook import read_workbook
+from survcal.study import Source
+
+TableInput: TypeAlias = Any
+"""A path, a polars or pandas frame, or a mapping from headers to arrays."""
+
+_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+# zipfile reports an encrypted member as a RuntimeError, and a bad offset as a ValueError.
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+
+
+def is_path(given: object) -> bool:
+    """Whether an input names a file or folder."""
+    return isinstance(given, str | os.PathLike)
+
+
+def read_table(given: TableInput, hints: Sequence[str] = (), name: str = "the frame") -> Table:
+    """Read CSV, TSV, Parquet or xlsx, plain, zipped or gzipped; or a frame, called `name`.
+
+    `hints` are headers that the caller expects, which help to tell the header from a title.
+    """
+    if is_path(given):
+        path = Path(given).expanduser()
+        name, data = str(path), _bytes_of(path)
+        source = Source(path.name, hashlib.sha256(data).hexdigest())
+        try:
+            frame, rows = _parse(_unpack(data, name), name, hints)
+        except InputError:
+            raise
+        except _DAMAGED as error:
+            raise InputError(f"{name} cannot be unpacked ({error}). Save it again.") from None
+    else:
+        frame, rows = read_frame(given, name)
+        source = Source(name, _digest(frame))
+    if not frame.height:
+        raise no_table(name)
+    return Table(name, frame, rows, source, decimal_marks(frame))
+
+
+def _bytes_of(path: Path) -> bytes:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, where a table is needed. Name the file.")
+    limits.BYTES.check(path.stat().st_size, str(path))
+    return path.read_bytes()
+
+
+def _digest(frame: pl.DataFrame) -> str:
+    digest = hashlib.sha256(repr(frame.columns).encode())
+    for column in frame:
+        if column.dtype.is_float():
+            digest.update(column.to_numpy().tobytes())
+        else:
+            column = column.to_physical() if column.dtype.is_temporal() else column
+            digest.update(column.cast(pl.String).fill_null("").str.join("\n").item().encode())
+    return digest.hexdigest()
+
+
+def _unpack(data: bytes, name: str) -> bytes:
+    """The content of a gzip file, or of the one file in a zip archive; else `data` itself."""
+    if data.startswith(_GZIP):
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as unzipped:
+            return _read_within_limits(unzipped, name)
+    if not data.startswith(_ZIP):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "[Content_Types].xml" in archive.namelist():
+            return data
+        members = [member for member in archive.infolist() if _is_visible(member)]
+        if len(members) != 1:
+            inside = listed([member.filename for member in members]) or "nothing"
+            raise InputError(f"{name} holds {inside}, not one table. Unzip it and name the input.")
+        limits.BYTES.check(members[0].file_size, name)
+        if members[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{name} uses an unusual compression. Unzip it and name the table.")
+        with archive.open(members[0]) as member:
+            return _read_within_limits(member, name)
+
+
+def _is_visible(member: zipfile.ZipInfo) -> bool:
+    path = PurePosixPath(member.filename)
+    return not (member.filename.endswith("/") or "__MACOSX" in path.parts or path.name[:1] == ".")
+
+
+def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    """Measure a compressed stream without keeping it, and only then read it."""
+    size = lines = 0
+    while chunk := stream.read(limits.LINE.most + 1):
+        breaks = chunk.count(b"\n") or chunk.count(b"\r")
+        size, lines = size + len(chunk), lines + breaks
+        limits.BYTES.check(size, name)
+        limits.ROWS.check(lines - 1, name)
+        limits.LINE.check(0 if breaks else len(chunk), name)
+    stream.seek(0)
+    return stream.read(size)
+
+
+def _parse(data: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
+    if data.startswith(_ZIP):
+        return read_workbook(data, name, hints)
+    if data.startswith(_PARQUET) and b"\0" in data:
+        return read_parquet(data, name)
+    limits.ROWS.check(data.count(b"\n") - 1, name)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise _not_text(name, error.object.count(b"\n", 0, error.start)) from None
+    if "\0" in text:
+        raise _not_text(name, text.count("\n", 0, text.index("\0")))
+    return read_delimited(text, name, hints)
+
+
+def _not_text(name: str, lines_before: int) -> InputError:
+    return InputError(
+        f"{name}, row {lines_before + 1}: the encoding is not UTF-8, or this is not a table. Save "
+        'it as "CSV UTF-8", xlsx or Parquet.'
+    )
