@@ -8,55 +8,109 @@ import numpy as np
 
 from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
-from survcal.metrics.hypotheses.regression import likelihood_ratio
+from survcal.metrics.hypotheses.regression import error_terms, likelihood_ratio, signed_root
 from survcal.metrics.hypotheses.residuals import Residuals, residuals
 from survcal.metrics.hypotheses.result import TestResult
 from survcal.outcomes import Outcomes
 
-_BEND_INFORMATION = (50, 200, 800)
+# The part of the significance level that goes to the pooled test; disagreement gets the rest.
 _POOLED_SHARE = 0.9
-FLAT = 1e-3
+# A smaller fold cannot set its own scale, so all such folds share one.
+_FEWEST_IN_FOLD = 10
 
 
 @dataclass(frozen=True, slots=True)
 class CombinedTest:
+    """One model's test over the folds of a cross-validation.
+
+    Attributes
+    ----------
+    folds
+        Each fold's own test, or the reason why it has none.
+    pooled
+        The test for an error that the folds share.
+    disagreement
+        The test for errors that differ between folds, if at least two folds could be tested.
+    p_value
+        The verdict of both: either can reject.
+    """
+
     folds: tuple[TestResult | NotEstimable, ...]
     pooled: TestResult
     disagreement: TestResult | None
     p_value: float
 
 
+@dataclass(frozen=True, eq=False)
+class _Tested:
+    result: TestResult
+    found: Residuals
+    terms: Floats
+
+
 def calibration_test(o: Outcomes, risk: Floats, horizon: float) -> TestResult:
-    """Test that `risk` is the probability of event 1 by `horizon`."""
-    return _test(o, risk, horizon, residuals(o, risk, horizon))
+    """Test that `risk` is each patient's probability of event 1 by `horizon`.
+
+    It looks for an error in the level and the slope of the log odds and, as the events allow, for
+    bends. It holds its level when censoring depends on the prediction and when hazards are not
+    proportional.
+    """
+    return _test(o, risk, horizon).result
 
 
 def combined_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> CombinedTest:
-    """Test one model over the folds of a cross-validation."""
+    """Test each fold's (outcomes, risk), all of them together, and whether they disagree."""
+    if len(folds) == 1:
+        only = calibration_test(*folds[0], horizon)
+        return CombinedTest((only,), only, None, only.p_value)
+    sizes = np.array([len(o) for o, _ in folds])
+    scale = np.where(sizes < _FEWEST_IN_FOLD, 0, np.arange(1, len(folds) + 1)).repeat(sizes)
+    outcomes, risks = zip(*folds, strict=True)
+    pooled = _test(Outcomes.concat(outcomes), np.concatenate(risks), horizon, scale).result
+
     results: list[TestResult | NotEstimable] = []
+    errors: list[list[tuple[float, float]]] = [[], []]
     for o, risk in folds:
         try:
-            results.append(calibration_test(o, risk, horizon))
+            fold = _test(o, risk, horizon)
         except NotEstimable as reason:
-            results.append(reason)
-    o = Outcomes.concat([o for o, _ in folds])
-    pooled = calibration_test(o, np.concatenate([risk for _, risk in folds]), horizon)
-    return CombinedTest(tuple(results), pooled, None, pooled.p_value)
+            results.append(reason.with_traceback(None))
+            continue
+        results.append(fold.result)
+        if len(o) >= _FEWEST_IN_FOLD:
+            for kind, term in zip(errors, fold.terms, strict=False):
+                kind.append((signed_root(fold.found, term), fold.found.information.sum()))
+    disagreement = _disagreement([np.array(kind) for kind in errors if len(kind) > 1])
+    p_value = pooled.p_value
+    if disagreement is not None:
+        p_value = min(1, p_value / _POOLED_SHARE, disagreement.p_value / (1 - _POOLED_SHARE))
+    return CombinedTest(tuple(results), pooled, disagreement, float(p_value))
 
 
-def _test(o: Outcomes, risk: Floats, horizon: float, found: Residuals) -> TestResult:
-    design = _design(found)
-    return TestResult.chi_squared(likelihood_ratio(found, design), len(design))
+def _test(o: Outcomes, risk: Floats, horizon: float, scale: Ints | None = None) -> _Tested:
+    found = residuals(o, risk, horizon)
+    terms = error_terms(found, None if scale is None else scale[found.rows])
+    statistic = inf if _contradicted(o, risk, horizon) else likelihood_ratio(found, terms)
+    return _Tested(TestResult.chi_squared(statistic, len(terms)), found, terms)
 
 
-def _design(found: Residuals) -> Floats:
-    weight = found.information
-    total = weight.sum()
-    z = np.log(found.risk / (1 - found.risk))
-    z -= weight @ z / total
-    z = z / max(np.sqrt(weight @ z**2 / total), FLAT) if z.std() > FLAT else 0 * z
-    bends = int(np.searchsorted(_BEND_INFORMATION, total))
-    terms = np.array([np.ones(len(z)), z, *(np.tanh(z / 2) ** (2 + k) for k in range(bends))])
-    sizes, axes = np.linalg.eigh((terms * weight) @ terms.T)
-    kept = sizes > 1e-9 * total
-    return (axes[:, kept] / np.sqrt(sizes[kept])).T @ terms
+def _contradicted(o: Outcomes, risk: Floats, horizon: float) -> bool:
+    """Whether something happened to which the model gave no chance at all."""
+    if risk.min() > 0 and risk.max() < 1:
+        return False
+    case = o.is_event & (o.time <= horizon)
+    spared = ~case & ((o.time >= horizon) | (o.event > 1))
+    return bool((case & (risk == 0)).any() or (spared & (risk == 1)).any())
+
+
+def _disagreement(errors: list[Floats]) -> TestResult | None:
+    """Cochran's Q over folds, summed over kinds of error. Each has rows of (z, information)."""
+    statistic, df = 0.0, 0
+    for kind in errors:
+        z, share = kind[:, 0], kind[:, 1] / kind[:, 1].sum()
+        apart = z - np.sqrt(share) * (np.sqrt(share) @ z)
+        # A fold's model was fitted on the other folds and carries their chance deviations, which
+        # stretches the fold's distance from the mean by 1 / (1 - share) even for a right method.
+        statistic += float(np.square(apart * (1 - share)).sum())
+        df += len(kind) - 1
+    return TestResult.chi_squared(statistic, df) if df else None

@@ -7,6 +7,7 @@ Its mean is zero if the prediction is right and either the curve or that chance 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -15,6 +16,7 @@ from survcal.arrays import Floats, Ints
 from survcal.estimators import Timeline, breslow, fit_cox, require_follow_up, timeline
 from survcal.outcomes import Outcomes
 
+FLAT = 1e-3
 _SMALLEST_RISK = 1e-12
 _FEWEST_IN_STRATUM = 60
 _MOST_STRATA = 32
@@ -47,7 +49,12 @@ class Residuals:
     value: Floats
     share: Floats
 
-    @property
+    @cached_property
+    def log_odds(self) -> Floats:
+        """The prediction on the scale on which errors are modelled."""
+        return np.log(self.risk / (1 - self.risk))
+
+    @cached_property
     def information(self) -> Floats:
         """What each patient tells about an error in the log odds."""
         return self.share * self.risk * (1 - self.risk)
