@@ -210,7 +210,7 @@ def _connect(scheduler: str) -> Any:
     except ImportError:
         raise InputError('--scheduler needs Dask. In a clone: pip install ".[cluster]"') from None
     try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
@@ -234,7 +234,7 @@ def _on_cluster(
             client.submit(_attempt_on_cluster, job, gpu, pure=False, resources=needs): name
             for name, job in jobs.items()
         }
-        for future in as_completed(names, loop=client.loop):
+        for future in as_completed(names, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
                 result = future.result()
             except Exception as error:
