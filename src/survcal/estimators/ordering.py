@@ -148,8 +148,8 @@ def timeline(o: Outcomes) -> Timeline:
 
 
 def sort(values: Floats) -> tuple[Ints, Floats]:
-    """The stable order of `values`, and the values in that order."""
-    order = values.argsort(kind="stable")
+    """The order of `values`, and the values in that order."""
+    order = values.argsort()
     return order, values[order]
 
 

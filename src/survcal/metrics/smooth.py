@@ -1,0 +1,152 @@
+"""The smooth calibration curve and its distance from the diagonal.
+
+Austin, Harrell and van Klaveren 2020, Stat Med 39:2714.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from math import sqrt
+
+import numpy as np
+
+from survcal.arrays import Floats
+from survcal.errors import NotEstimable
+from survcal.estimators import CoxFit, fit_cox, require_follow_up
+from survcal.estimators.ordering import run_starts
+from survcal.metrics.calibration import cloglog, events_by, from_cloglog, is_constant
+from survcal.metrics.estimate import Estimate, Z, normal_points, size_estimates
+from survcal.metrics.groups import calibration_between
+from survcal.outcomes import Outcomes
+
+_POINTS = 50
+_FEWEST_EVENTS = 5
+# Ten events for each of the spline's two coefficients.
+_ENOUGH_EVENTS = 20
+_KNOTS = np.array([0.1, 0.5, 0.9])
+# The extremes, and between them the middle patient of each of 40 equal groups.
+_SAMPLE = np.concatenate([[0], (np.arange(40) + 0.5) / 40, [1]])
+_EVENLY = np.linspace(0, 1, _POINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothCalibration:
+    """Observed against predicted risk.
+
+    Attributes
+    ----------
+    ici, e50, e90, emax
+        The mean, median, 90th centile and maximum over patients of the gap between the two.
+    predicted, observed, lower, upper
+        The curve over the range of the predictions, with a pointwise 95% band.
+    note
+        A caution about this curve, or "".
+    """
+
+    ici: Estimate
+    e50: Estimate
+    e90: Estimate
+    emax: Estimate
+    predicted: Floats
+    observed: Floats
+    lower: Floats
+    upper: Floats
+    note: str
+
+
+def smooth_calibration(o: Outcomes, risk: Floats, horizon: float) -> SmoothCalibration:
+    """Fit a Cox (or Fine-Gray) model to a three-knot spline of `cloglog(risk)`, up to `horizon`.
+
+    With only one or two distinct predictions, the curve is the observed risk at each.
+    """
+    require_follow_up(o, horizon)
+    events = events_by(o, horizon)
+    note = "" if events >= _ENOUGH_EVENTS else f"too few events ({events}) for a reliable curve"
+    ranked = np.sort(risk)
+    x = cloglog(ranked)
+    levels = x[run_starts(x)[:-1]]
+    if is_constant(x):
+        return _by_level(o, risk, horizon, ranked[:0], note)
+    if len(levels) == 2:
+        return _by_level(o, risk, horizon, ranked[x.searchsorted(levels[1:])], note)
+    if events < _FEWEST_EVENTS:
+        raise NotEstimable(f"too few events by {horizon:g} ({events}) for a calibration curve")
+    knots = _quantiles(x, _KNOTS)
+    if not knots[0] < knots[1] < knots[2]:
+        knots = _quantiles(levels, _KNOTS)
+    fit = fit_cox(o, _spline(cloglog(risk), knots), horizon=horizon, subdistribution=True)
+
+    gaps = np.sort(np.abs(from_cloglog(_log_hazard(fit, _spline(x, knots))) - ranked))
+    values = np.array([gaps.mean(), *_quantiles(gaps, np.array([0.5, 0.9])), gaps[-1]])
+    ici, e50, e90, emax = _with_intervals(values, fit, _quantiles(ranked, _SAMPLE), knots)
+    predicted = ranked[0] + (ranked[-1] - ranked[0]) * _EVENLY
+    observed, lower, upper = _band(fit, _spline(cloglog(predicted), knots))
+    return SmoothCalibration(ici, e50, e90, emax, predicted, observed, lower, upper, note)
+
+
+def _by_level(
+    o: Outcomes, risk: Floats, horizon: float, cuts: Floats, note: str
+) -> SmoothCalibration:
+    bins = calibration_between(o, risk, horizon, cuts)
+    if len(bins.n) <= len(cuts):
+        raise NotEstimable(f"patients with one of the two predictions all leave before {horizon:g}")
+    gap, rising = np.abs(bins.observed - bins.predicted), np.array([0.5, 0.9])
+    most = np.maximum(bins.upper - bins.predicted, bins.predicted - bins.lower)
+    least = np.maximum(np.maximum(bins.lower - bins.predicted, bins.predicted - bins.upper), 0)
+    centiles = _quantiles(np.sort(np.repeat([gap, least, most], bins.n, axis=1)), rising)
+    e50, e90 = (Estimate(value, None, low, high) for value, low, high in centiles.T.tolist())
+    curve = bins.predicted, bins.observed, bins.lower, bins.upper
+    return SmoothCalibration(bins.ece, e50, e90, bins.mce, *curve, note)
+
+
+def _quantiles(ranked: Floats, levels: Floats) -> Floats:
+    """R's default quantiles, along a last axis that is already sorted."""
+    place = levels * (ranked.shape[-1] - 1)
+    below = place.astype(np.int64)
+    low = ranked[..., below]
+    return low + (place - below) * (ranked.take(below + 1, axis=-1, mode="clip") - low)
+
+
+def _spline(x: Floats, knots: Floats) -> Floats:
+    """Harrell's restricted cubic spline on three knots, as (patients, 2)."""
+    first, middle, last = knots.tolist()
+    past = np.maximum(x - knots[:, None], 0)
+    mix = np.array([last - middle, first - last, middle - first])
+    bend = (mix / ((last - middle) * (last - first) ** 2)) @ (past * past * past)
+    return np.array([x, bend]).T
+
+
+def _log_hazard(fit: CoxFit, terms: Floats) -> Floats:
+    return terms @ fit.coefficients + float(fit.log_baseline - fit.centre @ fit.coefficients)
+
+
+def _errors(fit: CoxFit, terms: Floats) -> Floats:
+    """How the log hazard at each row of `terms` moves with three independent standard normals."""
+    errors = np.full((3, len(terms)), sqrt(fit.baseline_variance))
+    variances, axes = np.linalg.eigh(fit.covariance)
+    # The symmetric root, unlike the eigenvectors, has no arbitrary sign.
+    errors[1:] = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T @ (terms - fit.centre).T
+    return errors
+
+
+def _band(fit: CoxFit, terms: Floats) -> Floats:
+    spread = Z * np.sqrt(np.square(_errors(fit, terms)).sum(axis=0))
+    return from_cloglog(_log_hazard(fit, terms) + spread * np.array([[0], [-1], [1]]))
+
+
+def _with_intervals(values: Floats, fit: CoxFit, sample: Floats, knots: Floats) -> list[Estimate]:
+    """Carry the fit's uncertainty to the four sizes, on a `sample` that stands for all patients."""
+    terms = _spline(cloglog(sample), knots)
+    curves = from_cloglog(_log_hazard(fit, terms) + _fit_and_draws() @ _errors(fit, terms))
+    gaps = np.abs([curves - sample, curves - curves[0]])
+    inner = np.sort(gaps[..., 1:-1])
+    sizes = np.empty((4, *gaps.shape[:2]))
+    sizes[0], sizes[3] = inner.mean(axis=-1), gaps.max(axis=-1)
+    sizes[1:3] = _quantiles(inner, np.array([0.5, 0.9])).transpose(2, 0, 1)
+    # The sample gives each draw's change from the fit; the level comes from all patients.
+    plausible = sizes[:, 0, 1:] + (values - sizes[:, 0, 0])[:, None]
+    return size_estimates(values, plausible, sizes[:, 1, 1:])
+
+
+@cache
+def _fit_and_draws() -> Floats:
+    return np.vstack([np.zeros(3), normal_points(3)])
