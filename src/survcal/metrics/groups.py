@@ -130,8 +130,7 @@ class _Groups:
         """The members' risk by the horizon, if their follow-up settles it."""
         group = self._outcomes.take(members.nonzero()[0])
         try:
-            line = timeline(group)
-            settled = line.times[-1] if line.survival[-1] == 0 else inf
+            settled = timeline(group).times[-1] if group.event.all() else inf
             return observed_risk(group, min(self._horizon, settled))
         except NotEstimable:
             return None
