@@ -8,9 +8,9 @@ import numpy as np
 
 from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
-from survcal.metrics.hypotheses.regression import error_terms, likelihood_ratio, signed_root
-from survcal.metrics.hypotheses.residuals import Residuals, residuals
+from survcal.metrics.hypotheses.residuals import residuals
 from survcal.metrics.hypotheses.result import TestResult
+from survcal.metrics.hypotheses.score import Score
 from survcal.outcomes import Outcomes
 
 # The part of the significance level that goes to the pooled test; disagreement gets the rest.
@@ -41,13 +41,6 @@ class CombinedTest:
     p_value: float
 
 
-@dataclass(frozen=True, eq=False)
-class _Tested:
-    result: TestResult
-    found: Residuals
-    terms: Floats
-
-
 def calibration_test(o: Outcomes, risk: Floats, horizon: float) -> TestResult:
     """Test that `risk` is each patient's probability of event 1 by `horizon`.
 
@@ -55,7 +48,7 @@ def calibration_test(o: Outcomes, risk: Floats, horizon: float) -> TestResult:
     bends. It holds its level when censoring depends on the prediction and when hazards are not
     proportional.
     """
-    return _test(o, risk, horizon).result
+    return _test(o, risk, horizon)[0]
 
 
 def combined_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> CombinedTest:
@@ -66,20 +59,20 @@ def combined_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> C
     sizes = np.array([len(o) for o, _ in folds])
     scale = np.where(sizes < _FEWEST_IN_FOLD, 0, np.arange(1, len(folds) + 1)).repeat(sizes)
     outcomes, risks = zip(*folds, strict=True)
-    pooled = _test(Outcomes.concat(outcomes), np.concatenate(risks), horizon, scale).result
+    pooled = _test(Outcomes.concat(outcomes), np.concatenate(risks), horizon, scale)[0]
 
     results: list[TestResult | NotEstimable] = []
     errors: list[list[tuple[float, float]]] = [[], []]
     for o, risk in folds:
         try:
-            fold = _test(o, risk, horizon)
+            result, score = _test(o, risk, horizon)
         except NotEstimable as reason:
             results.append(reason.with_traceback(None))
             continue
-        results.append(fold.result)
+        results.append(result)
         if len(o) >= _FEWEST_IN_FOLD:
-            for kind, term in zip(errors, fold.terms, strict=False):
-                kind.append((signed_root(fold.found, term), fold.found.information.sum()))
+            for kind, deviate in zip(errors, score.deviates(), strict=False):
+                kind.append((deviate, score.information))
     disagreement = _disagreement([np.array(kind) for kind in errors if len(kind) > 1])
     p_value = pooled.p_value
     if disagreement is not None:
@@ -87,11 +80,14 @@ def combined_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> C
     return CombinedTest(tuple(results), pooled, disagreement, float(p_value))
 
 
-def _test(o: Outcomes, risk: Floats, horizon: float, scale: Ints | None = None) -> _Tested:
+def _test(
+    o: Outcomes, risk: Floats, horizon: float, fold: Ints | None = None
+) -> tuple[TestResult, Score]:
     found = residuals(o, risk, horizon)
-    terms = error_terms(found, None if scale is None else scale[found.rows])
-    statistic = inf if _contradicted(o, risk, horizon) else likelihood_ratio(found, terms)
-    return _Tested(TestResult.chi_squared(statistic, len(terms)), found, terms)
+    score = Score.of(found, None if fold is None else fold[found.rows])
+    if _contradicted(o, risk, horizon):
+        return TestResult(inf, len(score.values), 0.0), score
+    return score.test(), score
 
 
 def _contradicted(o: Outcomes, risk: Floats, horizon: float) -> bool:

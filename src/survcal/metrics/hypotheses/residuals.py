@@ -48,11 +48,12 @@ class Residuals:
     risk: Floats
     value: Floats
     share: Floats
+    lumpiness: Floats
 
     @cached_property
-    def log_odds(self) -> Floats:
-        """The prediction on the scale on which errors are modelled."""
-        return np.log(self.risk / (1 - self.risk))
+    def hazard(self) -> Floats:
+        """The predicted cumulative hazard."""
+        return -np.log1p(-self.risk)
 
     @cached_property
     def information(self) -> Floats:
@@ -69,10 +70,10 @@ def residuals(o: Outcomes, risk: Floats, horizon: float) -> Residuals:
     seen = o.take(rows)
     seen = Outcomes(np.minimum(seen.time, horizon), seen.event * (seen.time <= horizon), seen.entry)
     risk = np.clip(risk[rows], _SMALLEST_RISK, 1 - _SMALLEST_RISK)
-    value, variance = np.empty(len(rows)), np.empty(len(rows))
+    found = np.empty((3, len(rows)))
     for members in _strata(seen, risk, horizon):
-        value[members], variance[members] = _within(seen.take(members), risk[members])
-    return Residuals(rows, risk, value, risk * (1 - risk) / variance)
+        found[:, members] = _within(seen.take(members), risk[members])
+    return Residuals(rows, risk, *found)
 
 
 def _strata(o: Outcomes, risk: Floats, horizon: float) -> list[Ints]:
@@ -98,7 +99,7 @@ def _strata(o: Outcomes, risk: Floats, horizon: float) -> list[Ints]:
     return np.split(np.argsort(stratum, kind="stable"), np.bincount(stratum).cumsum()[:-1])
 
 
-def _within(o: Outcomes, risk: Floats) -> tuple[Floats, Floats]:
+def _within(o: Outcomes, risk: Floats) -> tuple[Floats, Floats, Floats]:
     """Residuals and their variances, for patients in order of time and cut at the horizon."""
     line = timeline(o)
     hazard = -np.log1p(-risk)
@@ -106,7 +107,7 @@ def _within(o: Outcomes, risk: Floats) -> tuple[Floats, Floats]:
     cuts, baseline, entered, relative = _observation(o, np.log(hazard), clock)
 
     final = np.where(o.event > 0, o.is_event, clock.chance(hazard, line.step + 1))
-    value, variance = np.empty(len(o)), np.empty(len(o))
+    value, variance, skew = np.empty((3, len(o)))
     for start in range(0, len(o), _BLOCK):
         rows = slice(start, start + _BLOCK)
         weight = np.exp(np.minimum(baseline * relative[rows] - entered, _LARGEST_LOG_WEIGHT))
@@ -118,8 +119,9 @@ def _within(o: Outcomes, risk: Floats) -> tuple[Floats, Floats]:
             chance = np.where(cuts <= first, clock.chance(hazard[rows], first), chance)
         chance = np.where(cuts > line.step[rows], final[rows], chance)
         value[rows] = np.vecdot(weight, chance[1:] - chance[:-1], axis=0)
-        variance[rows] = np.vecdot(weight, unresolved[:-1] - unresolved[1:], axis=0)
-    return value, variance * (1 - risk)
+        resolved = weight * (unresolved[:-1] - unresolved[1:])
+        variance[rows], skew[rows] = resolved.sum(axis=0), np.vecdot(weight, resolved, axis=0)
+    return value, risk / variance, skew * risk / variance**2
 
 
 @dataclass(frozen=True, eq=False)
