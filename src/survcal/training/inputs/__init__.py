@@ -1,0 +1,1 @@
+"""From the user's table, slide files, gene sets and splits to what training reads."""

@@ -1,0 +1,65 @@
+"""Which columns of a cohort table are genes. An outcome must never be taken for one."""
+
+import re
+
+import numpy as np
+
+from survcal.arrays import Bools, Floats
+from survcal.outcomes import Outcomes
+from survcal.readers import Columns, names
+from survcal.readers.tables.table import listed
+from survcal.training.inputs.gene_sets import ASSAY_SUFFIX
+
+# Words of outcomes that the readers do not look for, and of the fields in published cohort tables.
+_NOT_A_GENE = re.compile(
+    f"(?:^|_)(?:{names.ENDPOINT}|times?|days?|weeks?|months?|years?|date|status|outcome|label"
+    "|target|y|dead|died|deceased|alive|events|relapsed?|recurrence|progression|response|folds?"
+    "|split|val|test|index|id|slide|age|sex|gender|female|male|site|stage|grade|oncotree|mpp|op"
+    "|mag)(?:_|$)"
+)
+_COPY = 0.99
+_BLOCK = 4096
+
+
+def choose_genes(found: Columns, outcomes: Outcomes, notes: list[str]) -> tuple[list[str], Floats]:
+    """The names, in sorted order, and values of the columns that may be inputs to a model."""
+    table, has_role = found.table, found.not_covariates
+    others = [h for h in table.columns if h in has_role or _is_not_a_gene(h)]
+    genes = sorted(table.numeric_columns(list(set(table.columns) - set(others))))
+    values = table.matrix(genes, missing=True)
+
+    settled = {*found.settled.values(), found.need("id")}
+    if unused := [h for h in others if h not in settled and not names.is_unnamed(h)]:
+        notes.append(f"Not used as genes: {listed(unused)}.")
+    starts = range(0, max(len(genes), 1), _BLOCK)
+    copies = np.concatenate([_gives_away(values[:, i : i + _BLOCK], outcomes) for i in starts])
+    if copies.any():
+        dropped = [genes[i] for i in np.flatnonzero(copies)]
+        notes.append(f"Not used as genes, because they repeat the outcome: {listed(dropped)}.")
+        genes, values = [genes[i] for i in np.flatnonzero(~copies)], values[:, ~copies]
+    if missing := np.count_nonzero(np.isnan(values)):
+        notes.append(f"{missing:,} gene values are missing, and count as the training mean.")
+    return genes, values
+
+
+def _is_not_a_gene(header: str) -> bool:
+    return not ASSAY_SUFFIX.search(header) and bool(_NOT_A_GENE.search(names.key(header)))
+
+
+def _gives_away(values: Floats, outcomes: Outcomes) -> Bools:
+    """Columns that are the time or the event on another scale, or are filled only for one status."""
+    missing = np.isnan(values)
+    time = outcomes.time
+    rank = np.searchsorted(np.sort(time), time)
+    logged = np.log(time + 1e-3 * time.max()) if time.any() else time
+    truths = _unit_columns(np.column_stack([outcomes.event, time, logged, rank]))
+    likeness = np.abs(truths.T @ _unit_columns(np.where(missing, 0, values))).max(axis=0)
+    gaps = np.abs(truths[:, 0] @ _unit_columns(missing.astype(np.float64)))
+    copies: Bools = np.maximum(likeness, gaps) > _COPY
+    return copies
+
+
+def _unit_columns(values: Floats) -> Floats:
+    centred = values - values.mean(axis=0)
+    length = np.linalg.norm(centred, axis=0)
+    return np.divide(centred, length, out=np.zeros_like(centred), where=length > 0)

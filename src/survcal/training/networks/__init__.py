@@ -1,0 +1,1 @@
+"""The architectures. Each maps a `Batch` of patients to a row of outputs for each."""

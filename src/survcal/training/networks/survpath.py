@@ -1,0 +1,75 @@
+"""SurvPath (Jaume et al. 2024): pathways attend to everything, patches only to pathways."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from survcal.training.networks.batch import Batch
+from survcal.training.networks.dropout import Dropout
+from survcal.training.networks.genes import WIDTH, GeneSetEncoder
+from survcal.training.networks.patches import PatchLayer
+
+_INNER = 128
+
+
+class SurvPath(nn.Module):
+    """Attention without queries, keys or values for each patch.
+
+    Those maps, and the gain and bias of the normalisation before them, move onto the pathways.
+    """
+
+    width = 64
+
+    def __init__(self, features: int, sets: Sequence[Sequence[int]]) -> None:
+        super().__init__()
+        self.patches = PatchLayer(features, WIDTH, rectify=False)
+        self.genes = GeneSetEncoder(sets)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.qkv = nn.Linear(WIDTH, 3 * _INNER, bias=False)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(_INNER),
+            nn.Linear(_INNER, _INNER),
+            nn.GELU(),
+            Dropout(0.1),
+            nn.Linear(_INNER, _INNER),
+            nn.LayerNorm(_INNER),
+        )
+        self.out = nn.Sequential(nn.Linear(2 * _INNER, self.width), nn.ReLU())
+
+    def forward(self, batch: Batch) -> Tensor:
+        to_query, to_key, to_value = self.qkv.weight.chunk(3)
+        query, key, value = self.qkv(self.norm(self.genes(batch))).chunk(3, dim=2)
+        sets, scale = query.shape[1], _INNER**-0.5
+        # A patch's score with each pathway, as a key and then as a query, is affine in the patch.
+        probes = torch.cat([query @ to_key, key @ to_query], dim=1) * scale
+        patients = zip(
+            probes * self.norm.weight,
+            (probes @ self.norm.bias)[..., None],
+            query @ key.mT * scale,
+            value,
+            strict=True,
+        )
+
+        shares, patch_sums, patch_means = [], [], []
+        for pack in batch.packs:
+            normed = nn.functional.layer_norm(self.patches.embed(pack), (WIDTH,))
+            attended = []
+            for bag in pack.by_patient(normed):
+                probe, offset, among_pathways, values = next(patients)
+                as_key, as_query = torch.addmm(offset, probe, bag.T).chunk(2)
+                joint = torch.cat([among_pathways, as_key], dim=1).softmax(1)
+                on_pathways, on_patches = joint.split([sets, len(bag)], dim=1)
+                shares.append(on_pathways)
+                patch_sums.append(on_patches @ bag)
+                attended.append(as_query.softmax(0).T @ values)
+            patch_means += [bag.mean(0) for bag in pack.by_patient(self.feed(torch.cat(attended)))]
+
+        share = torch.stack(shares)
+        left_for_patches = 1 - share.sum(2, keepdim=True)
+        from_patches = (
+            torch.stack(patch_sums) * self.norm.weight + left_for_patches * self.norm.bias
+        )
+        pathways = self.feed(share @ value + from_patches @ to_value.T)
+        encoded: Tensor = self.out(torch.cat([pathways.mean(1), torch.stack(patch_means)], dim=1))
+        return encoded
