@@ -205,16 +205,29 @@ def _attempt_on_cluster(job: Callable[[], _T], gpu: bool) -> _T | Failure:
 
 
 def _connect(scheduler: str) -> Any:
+    if not scheduler.strip():  # Often an unset shell variable, for which Dask would guess.
+        raise InputError("--scheduler is empty. Give an address, such as tcp://HOST:8786.")
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
     try:
-        from distributed import Client
+        from distributed import Client, Security, connect
     except ImportError:
         raise InputError('--scheduler needs Dask. In a clone: pip install ".[cluster]"') from None
+
+    # Client's own timeout misses a port that accepts and then says nothing, such as a dashboard's.
+    async def greet() -> None:
+        tls = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+        await (await asyncio.wait_for(connect(scheduler, **tls), _CONNECT_SECONDS)).close()
+
     try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+            thread.submit(asyncio.run, greet()).result()
+        return Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
+    except Exception as error:
         raise InputError(
-            f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786, or leave out --scheduler."
+            f"No Dask scheduler answers at {scheduler!r} ({str(error) or 'timed out'}). Give the "
+            "address that `dask scheduler` prints, such as tcp://HOST:8786."
         ) from None
 
 
