@@ -1,0 +1,1 @@
+"""The terminal summary, tables, figures and web page. They display results and compute none."""

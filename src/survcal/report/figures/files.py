@@ -1,0 +1,122 @@
+"""The folder of figures: which sheets an audit gets, their names, and saving them."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from survcal.parallel import Failure, run_jobs
+from survcal.report import charts
+from survcal.report.figures import matrices, sheets
+from survcal.report.figures.text import NORMAL, SMALL
+from survcal.report.marks import Chart
+from survcal.report.view import RunView, View
+
+_T = TypeVar("_T")
+Sheet = Callable[[], Figure]
+
+_PANELS, _ROWS, _COHORTS = 12, 22, 6
+"""The most panels, heat map rows and cohorts that one sheet holds."""
+
+# Below this many runs, starting other processes costs more than it saves.
+_WORTH_SHARING = 12
+
+_STYLE = {
+    "font.size": NORMAL,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    # A fixed height spares Matplotlib a search for one in every axes.
+    "axes.titley": 1.0,
+    # Journals refuse Type 3 fonts, which are the default.
+    "pdf.fonttype": 42,
+}
+
+_PER_MODEL: dict[str, Callable[[RunView], Chart]] = {
+    "calibration": charts.calibration,
+    "recalibration": charts.recalibration,
+    "smooth": lambda run: charts.smooth(run, run.headline["horizon"]),
+    "over-time": charts.over_time,
+    "decisions": lambda run: charts.decisions(run, run.headline["horizon"]),
+}
+
+
+def write_figures(view: View, directory: Path) -> list[str]:
+    """Save every figure that the audit has something to draw in, and return the files' names."""
+    directory.mkdir(parents=True, exist_ok=True)
+    jobs = {name: partial(_save, sheet, directory.resolve() / name) for name, sheet in plan(view)}
+    workers = 1 if len(view.runs) < _WORTH_SHARING else None
+    for result in run_jobs(jobs, workers=workers, description="Drawing figures").values():
+        if isinstance(result, Failure):
+            raise result.error
+    return [f"{name}.{kind}" for name in jobs for kind in ("pdf", "png")]
+
+
+def plan(view: View) -> Iterator[tuple[str, Sheet]]:
+    """Each sheet's file name and the function that makes it."""
+    for cohort, suffix in _suffixes(view.cohorts).items():
+        heading = cohort if suffix else ""
+        for name, make in _PER_MODEL.items():
+            if name != "recalibration" or view.settings.calibrators:
+                yield from _panels(name + suffix, [*map(make, view.of_cohort(cohort))], heading)
+    for name, each in (
+        ("discrimination", charts.discrimination),
+        ("reconstruction", charts.reconstruction),
+    ):
+        yield from _panels(name, [each(view, cohort) for cohort in view.cohorts])
+    maps = [matrices.failures(view, *block) for block in _blocks(view, _ROWS)]
+    yield from _numbered("failures", [partial(sheets.failures, content) for content in maps])
+    grids = [matrices.grid(view, *block) for block in _blocks(view, _PANELS - 1)]
+    yield from _numbered("grid", [partial(sheets.grid, content) for content in grids])
+
+
+def _panels(name: str, drawn: list[Chart], heading: str = "") -> Iterator[tuple[str, Sheet]]:
+    if any(chart.marks for chart in drawn):
+        parts = _split(drawn, _PANELS)
+        yield from _numbered(name, [partial(sheets.panels, part, heading) for part in parts])
+
+
+def _numbered(name: str, made: list[Sheet]) -> Iterator[tuple[str, Sheet]]:
+    for k, sheet in enumerate(made, 1):
+        yield (name if len(made) == 1 else f"{name}_{k}"), sheet
+
+
+def _split(items: list[_T], most: int) -> list[list[_T]]:
+    """The fewest parts of at most `most` items, as even as they can be."""
+    parts = -(-len(items) // most)
+    return [items[len(items) * k // parts : len(items) * (k + 1) // parts] for k in range(parts)]
+
+
+def _blocks(view: View, most_models: int) -> Iterator[tuple[list[str], list[str]]]:
+    for cohorts in _split(view.cohorts, _COHORTS):
+        present = [model for model in view.models if any(view.at(model, c) for c in cohorts)]
+        for models in _split(present, most_models):
+            yield models, cohorts
+
+
+def _suffixes(cohorts: list[str]) -> dict[str, str]:
+    """What each cohort adds to a file name: its letters and digits, numbered if those collide."""
+    if len(cohorts) == 1:
+        return {cohorts[0]: ""}
+    plain = ["-".join(re.findall("[A-Za-z0-9]+", name))[:40] for name in cohorts]
+    if not all(plain) or len({name.lower() for name in plain}) < len(plain):
+        plain = [f"{k}-{name}".rstrip("-") for k, name in enumerate(plain, 1)]
+    return {cohort: f"-{name}" for cohort, name in zip(cohorts, plain, strict=True)}
+
+
+def _save(sheet: Sheet, stem: Path) -> None:
+    with matplotlib.rc_context():
+        # A user's matplotlibrc must not change the bytes, nor break the fixed layout.
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        figure = sheet()
+        figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+        figure.savefig(stem.with_suffix(".png"), dpi=300, pil_kwargs={"compress_level": 3})

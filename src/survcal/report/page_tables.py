@@ -1,0 +1,220 @@
+"""The tables of the web page and the notebook display."""
+
+from survcal.auditing.tables import Row
+from survcal.report import overview, tabular, wording
+from survcal.report.paper_tables import c_index, decision, names
+from survcal.report.tabular import Cell, Table, measure
+from survcal.report.view import RunView, View
+
+_MEASURES = {
+    "c_index": ("C-index", 3),
+    "oe": ("O/E", 2),
+    "slope": ("Slope", 2),
+    "ici": ("ICI", 3),
+    "ipa": ("IPA", 3),
+    "auc": ("AUC", 3),
+    "brier": ("Brier", 3),
+    "ibs": ("IBS", 3),
+    "uno_c": ("Uno's C", 3),
+    "antolini_c": ("Antolini's C", 3),
+    "e50": ("E50", 3),
+    "e90": ("E90", 3),
+    "ece": ("ECE", 3),
+    "mce": ("MCE", 3),
+    "net_benefit": ("Net benefit", 3),
+}
+_CONTROLS = {
+    "shuffled": "Shuffled predictions",
+    "simulated": "Simulated outcomes",
+    "cox": "Cox model",
+    "cox_km_shift": "Cox model, KM shift",
+}
+
+
+def anchor(run: RunView) -> str:
+    """Where a run's evidence is in the page. It owes nothing to the run's name."""
+    return f"run-{run.audit.runs.index(run) + 1}"
+
+
+def grid(view: View) -> Table:
+    """The verdicts, with a row for each model and a column for each cohort."""
+    rows = [
+        [Cell(model), *(_grid_cell(view.at(model, cohort)) for cohort in view.cohorts)]
+        for model in view.models
+    ]
+    caption = f"The verdict on each model as given, {overview.when(view)}."
+    return Table(caption, ["Model", *view.cohorts], rows)
+
+
+def _grid_cell(run: RunView | None) -> Cell:
+    if run is None:
+        return Cell(wording.EMPTY)
+    row = run.headline
+    facts = [f"C {wording.number(row['c_index'])}"] if row["c_index"] is not None else []
+    if row["folds_tested"] and row["folds"] > 1:
+        facts.append(f"{wording.folds_rejected(row)} folds rejected")
+    if run.other_failures:
+        facts.append("miscalibrated at another horizon")
+    return tabular.verdict(row, ", ".join(facts), anchor(run))
+
+
+def headlines(view: View) -> Table:
+    """Each run's main measures as given, and its verdict after the first recalibration."""
+    rows = []
+    for run in view.runs:
+        row = run.headline
+        elsewhere = "miscalibrated at another horizon" if run.other_failures else ""
+        cells = names(run, anchor(run)) | {"Verdict": tabular.verdict(row, elsewhere)}
+        cells |= {"C-index": c_index(row)} | _measures(row, "oe slope ici ipa") | _tests(row)
+        for repair in run.repairs[:1]:
+            gain = "" if repair["ipa"] is None else f"IPA {wording.number(repair['ipa'], 3)}"
+            cells[wording.method_name(repair["method"])] = tabular.verdict(repair, gain)
+        rows.append(cells)
+    return Table.of(f"Each model as given, {overview.when(view)}, with 95% intervals.", rows)
+
+
+def by_horizon(run: RunView) -> Table:
+    """A run's verdict and size of error, for each horizon and method."""
+    rows = [
+        _horizon_and_method(run, row)
+        | {"Verdict": tabular.verdict(row)}
+        | _risks(row)
+        | _measures(row, "oe slope ici ipa")
+        | _tests(row)
+        for row in _summary(run)
+    ]
+    return Table.of("All folds together, with 95% intervals.", rows)
+
+
+def further(run: RunView) -> list[Table]:
+    """A run's other measures."""
+    ranking = [
+        _horizon_and_method(run, row)
+        | _measures(row, "c_index uno_c antolini_c auc brier ibs net_benefit")
+        | {"At threshold": _share(row["threshold"])}
+        for row in _summary(run)
+    ]
+    calibration = [
+        _horizon_and_method(run, row)
+        | _measures(row, "e50 e90 ece mce")
+        | {
+            "Pooled p": tabular.p_value(row["p_pooled"]),
+            "Folds differ, p": tabular.p_value(row["p_disagreement"]),
+            "D-cal. p": tabular.p_value(row["d_calibration_p"]),
+            "A-cal. p": tabular.p_value(row["a_calibration_p"]),
+            "Effective n": tabular.whole(row["effective_n"]),
+        }
+        for row in _summary(run)
+    ]
+    return [
+        Table.of("Discrimination, overall error and usefulness.", ranking),
+        Table.of("Further measures of calibration. These p-values are unadjusted.", calibration),
+    ]
+
+
+def folds(run: RunView) -> Table:
+    """Each fold of the model as given."""
+    rows = [
+        {"Fold": Cell(row["fold"])}
+        | ({"Horizon": _time(row["horizon"])} if run.audit.own_horizons else {})
+        | _size(row)
+        | _measures(row, "c_index oe slope")
+        | decision(row)
+        for row in run.folds(run.method)
+    ]
+    when = "its own median event time"
+    if not run.audit.own_horizons:
+        when = run.audit.moment(run.headline["horizon"])
+    return Table.of(f"Each fold as given, at {when}.", rows)
+
+
+def subgroups(run: RunView) -> Table:
+    """A run's verdicts within the groups that were asked for."""
+    rows = [
+        {"Group": Cell(f"{row['by']}: {row['group']}")}
+        | _horizon_and_method(run, row)
+        | {"Verdict": tabular.verdict(row)}
+        | _size(row)
+        | _risks(row)
+        | _measures(row, "oe slope")
+        | {"Adjusted p": tabular.p_value(row["p_adjusted"])}
+        for row in run.rows("subgroups")
+    ]
+    return Table.of("Subgroups.", rows)
+
+
+def comparisons(view: View, cohort: str) -> Table:
+    """Paired differences between the models of one cohort, at its headline horizon."""
+    horizon = view.of_cohort(cohort)[0].headline["horizon"]
+    pairs: dict[tuple[str, ...], dict[str, Cell]] = {}
+    table = view.results.comparisons
+    for row in table.filter(cohort=cohort, horizon=horizon).iter_rows(named=True):
+        a, b = (Cell(row[f"model_{k}"], wording.method_name(row[f"method_{k}"])) for k in "ab")
+        cells = pairs.setdefault((a.text, a.detail, b.text, b.detail), {"A": a, "B": b})
+        name = _MEASURES[row["measure"]][0]
+        cells[name] = measure(row, "difference", 3)
+        cells[f"{name}, adjusted p"] = tabular.p_value(row["p_adjusted"])
+    caption = f"B minus A on the same patients at {view.moment(horizon)}, with 95% intervals."
+    return Table.of(caption, list(pairs.values()))
+
+
+def controls(view: View) -> Table:
+    """Every control, with what it should do and what it did."""
+    rows = [
+        {"Control": Cell(_CONTROLS[row["control"]]), "Model": Cell(row["model"] or wording.EMPTY)}
+        | ({"Cohort": Cell(row["cohort"])} if len(view.cohorts) > 1 else {})
+        | {
+            "Should": Cell("be rejected" if row["expected"] == "reject" else "pass"),
+            "Rejected": tabular.fraction(row["rejected"], row["tests"]),
+            "Median p": tabular.p_value(row["p_value"]),
+        }
+        | _measures(row, "c_index ipa oe")
+        | {"Mean gap": _share(row["mean_gap"]), "Note": Cell(row["note"] or "", kind="prose")}
+        for row in view.results.controls.to_dicts()
+    ]
+    caption = "Mean gap is between the Cox model's own risks and those of its KM shift."
+    return Table.of(caption if view.results.controls["mean_gap"].count() else "", rows)
+
+
+def control_tally(view: View) -> dict[str, str]:
+    """For each kind of control that ran, how many of its tests rejected."""
+    totals = view.results.controls.select("control", "rejected", "tests")
+    return {
+        control: f"{rejected:,} of {wording.counted(tests, 'test')} rejected"
+        for control, rejected, tests in totals.group_by("control", maintain_order=True).sum().rows()
+        if tests
+    }
+
+
+def _summary(run: RunView) -> list[Row]:
+    return sorted(run.rows("summary"), key=lambda row: row["horizon"])
+
+
+def _horizon_and_method(run: RunView, row: Row) -> dict[str, Cell]:
+    horizon = {} if run.audit.own_horizons else {"Horizon": _time(row["horizon"])}
+    return horizon | {"Method": Cell(wording.method_name(row["method"]))}
+
+
+def _time(value: float | None) -> Cell:
+    return tabular.amount(wording.duration(value), value)
+
+
+def _share(value: float | None) -> Cell:
+    return tabular.amount(wording.percent(value), value)
+
+
+def _size(row: Row) -> dict[str, Cell]:
+    return {"Patients": tabular.whole(row["n"]), "Events": tabular.whole(row["events"])}
+
+
+def _risks(row: Row) -> dict[str, Cell]:
+    return {"Predicted": _share(row["predicted"]), "Observed": _share(row["observed"])}
+
+
+def _measures(row: Row, which: str) -> dict[str, Cell]:
+    return {_MEASURES[name][0]: measure(row, name, _MEASURES[name][1]) for name in which.split()}
+
+
+def _tests(row: Row) -> dict[str, Cell]:
+    each_fold = {"Folds rejected": tabular.folds_rejected(row)} if row["folds"] > 1 else {}
+    return {"Adjusted p": tabular.p_value(row["p_adjusted"])} | each_fold
