@@ -102,7 +102,7 @@ class Columns:
             # The least sure names include gene symbols, such as `T`, so they count only if used.
             role = names.role_of(header)
             likely = role is not None and (role[1] < 2 or role[0] == "id")
-            if likely or names.is_unnamed(header) or names.has_either_coding(header):
+            if likely or names.is_unnamed(header) or names.is_revealing(header):
                 found.add(header)
         return found
 
@@ -136,6 +136,11 @@ def match_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
             _add_to_series(found, *point, header)
         elif (role := names.role_of(header)) and role[0] not in found.chosen:
             found.candidates[role[0]].append((role[1], header))
+    # `T` and `E` are lifelines's names as a pair; alone, `T` is as often a tumour's stage.
+    pair = [found.candidates["time"], found.candidates["event"]]
+    if not all(any(tier > 1 for tier, _ in options) for options in pair):
+        for options in pair:
+            options[:] = [(tier, header) for tier, header in options if tier < 2]
     if "id" not in found.chosen and not found.candidates["id"] and _is_label_index(table):
         found.candidates["id"].append((0, table.columns[0]))
     return found
@@ -172,7 +177,10 @@ def _add_to_series(found: Columns, family: str, number: float, header: str) -> N
 def _is_label_index(table: Table) -> bool:
     """Whether the first column is a saved index of names, as opposed to row numbers."""
     first = table.columns[0]
-    return names.is_unnamed(first) and not table.numeric_columns([first])
+    if not names.is_unnamed(first):
+        return False
+    cells = table.keys(first)
+    return not cells.null_count() and not cells.str.contains(r"^(0|[1-9]\d*)(\.\d+)?$").all()
 
 
 def endpoint_of(header: str) -> str | None:

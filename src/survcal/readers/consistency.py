@@ -8,14 +8,13 @@ import polars as pl
 
 from survcal.errors import InputError
 from survcal.outcomes import Outcomes
-from survcal.readers.tables.table import listed, shown
+from survcal.readers.tables.table import shown
 from survcal.study import Run
 
 
 def compare_runs(runs: Sequence[Run]) -> list[str]:
     """Refuse a cohort whose models count time in different units, and note lesser differences."""
-    notes = _near_twins("models", {run.model for run in runs})
-    notes += _near_twins("cohorts", {run.cohort for run in runs})
+    notes = []
     cohorts = defaultdict(list)
     for run in runs:
         if all(fold.sample.ids is not None for fold in run.folds):
@@ -24,17 +23,6 @@ def compare_runs(runs: Sequence[Run]) -> list[str]:
         for other in others:
             notes += _compare(first, other)
     return notes
-
-
-def _near_twins(what: str, labels: set[str]) -> list[str]:
-    alike = defaultdict(list)
-    for label in sorted(labels):
-        alike[label.casefold()].append(label)
-    return [
-        f"The {what} {listed(twins)} differ only in letter case, and are audited apart."
-        for twins in alike.values()
-        if len(twins) > 1
-    ]
 
 
 def _shared_outcomes(first: Run, second: Run) -> tuple[Outcomes, Outcomes]:

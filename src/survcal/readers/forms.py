@@ -107,7 +107,7 @@ class PredictionReader:
 
     def _refuse_unread_times(self, numbered: list[str]) -> None:
         """Stop at a header like ``S(1 year)``, since passing over it would change the curve."""
-        for header in set(self.table.columns) - set(numbered):
+        for header in sorted(set(self.table.columns) - set(numbered)):
             if re.fullmatch(r"[SsFf] ?\(.*\d.*\)(\.\d+)?", header) and not names.series_of(header):
                 raise InputError(
                     f"{self.table.name}, column {shown(header)}: the time cannot be read. Write "

@@ -66,6 +66,7 @@ def read_groups(by: Sequence[str], tables: Sequence[Table]) -> dict[str, Texts]:
         for table in tables:
             if header := header_called(table, name):
                 labels = table.texts(header).str.replace(r"^(\d+)\.0$", "$1").fill_null("missing")
+                table.refuse_twins(labels, header)
                 groups[name] = labels.to_numpy().astype(np.str_)
                 break
         else:

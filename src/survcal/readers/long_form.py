@@ -36,7 +36,9 @@ class LongForm:
             return None
         if not (horizon := columns.get("horizon")):
             return None
-        patient = table.keys(columns.need("id")).rank("dense").to_numpy().astype(np.int64)
+        patient = np.arange(len(table))
+        if header := columns.get("id"):
+            patient = table.keys(header).rank("dense").to_numpy().astype(np.int64)
         headers = {role: header for role in _FAMILIES if (header := columns.get(role))}
         values = {role: table.numbers(header, missing=True) for role, header in headers.items()}
         return cls(columns, patient, table.numbers(horizon, missing=True), values)
@@ -79,7 +81,7 @@ class LongForm:
                 rows[start],
                 header,
                 f"this patient has no prediction at {absent:g}, as others have. Give all the "
-                "patients of a model and fold the same times.",
+                "patients of a model and fold the same times, and each an `id`.",
             )
         positions = rows.reshape(-1, len(times))
         return times, positions[np.argsort(positions.min(axis=1))]

@@ -1,11 +1,14 @@
 """The headers that people give to each role in a table."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 ENDPOINT = "(?:os|dss|dfi|pfi|dfs|pfs|rfs|efs|css)"
 _UNIT = "(?:days?|weeks?|months?|years?)"
+# In the singular and alone, these are more often parts of a date.
+_UNITS = "(?:days|weeks|months|years)"
 _SPAN = (
     "(?:time|duration|(?:overall_)?surv(?:ival)?_?time|follow_?up(?:_time)?|fu_?time|event_time"
     "|time_to_event|tte|observed_time)"
@@ -19,14 +22,14 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
         "submitter_id|sample_?(?:ids?)?",
     ),
     "time": (
-        f"(?:{ENDPOINT}_?)?(?:{_SPAN}(?:_?(?:in_)?{_UNIT})?|(?:overall_)?(?:surv(?:ival)?_?)?{_UNIT})"
-        f"(?:_{ENDPOINT})?",
-        "t|stop|tstop|aval",
+        f"(?:{ENDPOINT}_?)?{_SPAN}(?:_?(?:in_)?{_UNIT})?(?:_{ENDPOINT})?|tstop|aval"
+        f"|(?:{ENDPOINT}_?)?(?:overall_)?(?:surv(?:ival)?_?)?{_UNITS}(?:_{ENDPOINT})?",
+        "t",
     ),
     "event": (
         f"(?:{ENDPOINT}_?)?(?:events?|status|vital_?status|survival_status|dead|death|died|fustat"
         f"|event_(?:observed|indicator|status|type)|death_event)(?:_{ENDPOINT})?|{ENDPOINT}",
-        "e|delta|observed",
+        "e",
     ),
     "censorship": (f"(?:{ENDPOINT}_)?(?:censorship|(?:is_)?censored|cnsr)(?:_{ENDPOINT})?",),
     "entry": (f"(?:entry|entry_time|delayed_entry|tstart)(?:_{_UNIT})?",),
@@ -41,6 +44,12 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
     "incidence": ("f_t|cif|cumulative_incidence",),
 }
 _EITHER_CODING = re.compile(f"(?:{ENDPOINT}_)?(?:cens|censor|censoring)")
+
+# Words in the names of columns that would give away an outcome or a split if used as covariates.
+_REVEALING = re.compile(
+    "train|disc_label|.*(?:^|_)(?:surv|survival|death|censor(?:ed|ship|ing)?|vital|follow_?up"
+    "|last_contact|event)(?:_|$).*"
+)
 
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 # `S.12.` is what R makes of `S(12)`.
@@ -57,8 +66,8 @@ def distinct(headers: Iterable[object]) -> list[str]:
     names: dict[str, None] = {}
     copies: dict[str, int] = {}
     for position, header in enumerate(headers):
-        text = "" if header is None else " ".join(str(header).replace("\ufeff", "").split())
-        name = text = text or f"Unnamed: {position}"
+        plain = unicodedata.normalize("NFKC", "" if header is None else str(header))
+        name = text = " ".join(plain.replace("\ufeff", "").split()) or f"Unnamed: {position}"
         while name in names:
             copies[text] = copies.get(text, 1) + 1
             name = f"{text} #{copies[text]}"
@@ -86,6 +95,16 @@ def role_of(header: str) -> tuple[str, int] | None:
 def has_either_coding(header: str) -> bool:
     """Whether published data use this name both ways: `cens` is 1 for an event in GBSG2."""
     return bool(_EITHER_CODING.fullmatch(key(header)))
+
+
+def is_revealing(header: str) -> bool:
+    """Whether a name speaks of an outcome or a split, as `days_to_death` does."""
+    return has_either_coding(header) or bool(_REVEALING.fullmatch(key(header)))
+
+
+def looks_predicted(header: str) -> bool:
+    """Whether a name without a role, such as `surv_12`, may hold predicted probabilities."""
+    return bool(re.match(r"(?:[sfp]_?)?\d|(?:surv|prob|pred|cif|risk|logit|hazard)", key(header)))
 
 
 def series_of(header: str) -> tuple[str, float] | None:

@@ -49,9 +49,9 @@ def outcome_notes(columns: Columns, outcomes: Outcomes) -> list[str]:
 def _events(columns: Columns) -> tuple[str, Floats]:
     """The header of the event column, and its codes: 0 censored, 1 the event, 2 competing."""
     table = columns.table
-    roles = [role for role in ("event", "censorship") if role in columns.chosen]
-    if not any(columns.candidates.get(role) for role in roles):
-        roles = ["event", "censorship"]
+    present = [role for role in ("event", "censorship") if columns.candidates.get(role)]
+    named = [role for role in present if min(columns.candidates[role])[0] == 0]
+    roles = [role for role in present if role in columns.chosen] or named or present
     found = {role: header for role in roles if (header := columns.get(role))}
     if not found:
         for header in filter(names.has_either_coding, table.columns):

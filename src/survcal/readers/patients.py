@@ -65,6 +65,9 @@ def read_labels(columns: Columns) -> dict[str, pl.Series]:
             cells = table.keys(header) if role == "fold" else table.texts(header)
             if cells.null_count() < len(cells):
                 labels[role] = cells
+                # Models that each have as many rows are whole, however alike their names.
+                if role != "model" or cells.unique_counts().n_unique() > 1:
+                    table.refuse_twins(cells, header)
     return labels
 
 

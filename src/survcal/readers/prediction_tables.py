@@ -10,6 +10,7 @@ import numpy as np
 
 from survcal.arrays import Ints, Texts
 from survcal.predictions import Predictions
+from survcal.readers import names
 from survcal.readers.assembly import Block
 from survcal.readers.columns import Columns, find_columns
 from survcal.readers.joining import join, read_groups
@@ -51,6 +52,8 @@ def read_blocks(
         key = found.key._replace(model=found.key.model or model)
         blocks.append(Block(key, sample, partial(_where, columns, rows)))
     notes += [*columns.notes, *known.notes, *outcome_notes(known, outcomes)]
+    if any(block.sample.predictions.curves is None for block in blocks):
+        notes += _unread_notes(columns)
     return blocks, notes + _split_notes(columns)
 
 
@@ -64,6 +67,17 @@ def _take_time_as_horizon(columns: Columns) -> None:
     is_long = has("survival") or has("incidence")
     if is_long and has("time") and not (has("horizon") or has("event") or has("censorship")):
         columns.candidates["horizon"] = columns.candidates.pop("time")
+
+
+def _unread_notes(columns: Columns) -> list[str]:
+    used = {*columns.settled.values(), *(h for s in columns.series.values() for h in s.values())}
+    unread = [h for h in columns.table.columns if h not in used and names.looks_predicted(h)]
+    if not unread:
+        return []
+    return [
+        f"{columns.table.source.name}: passed over {listed(unread, 5)}. If these are predicted "
+        'probabilities, name each with its time, as in --column "S(12)=NAME".'
+    ]
 
 
 def _split_notes(columns: Columns) -> list[str]:

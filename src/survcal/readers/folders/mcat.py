@@ -9,6 +9,7 @@ from survcal.readers.folders.results import (
     Reading,
     by_patient,
     cohort_in,
+    folder_of,
     patients_in,
     scored,
     words_of,
@@ -29,7 +30,7 @@ def find(files: Sequence[Path]) -> Iterator[Found]:
     for path in files:
         for pattern in _FILES:
             if match := re.fullmatch(pattern, path.name):
-                kinds = runs.setdefault(path.absolute().parent, {})
+                kinds = runs.setdefault(folder_of(path), {})
                 kinds.setdefault(pattern, {})[str(int(match[1]))] = path
     for folder, kinds in runs.items():
         notes = []

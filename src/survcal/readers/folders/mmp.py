@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from survcal.readers.folders.results import (
     Found,
     Reading,
     cohort_in,
+    folder_of,
     restated,
     scored,
     stored_array,
@@ -29,35 +31,45 @@ _ENTRIES = ("all_event_times", "all_censorships", "all_risk_scores")
 # Colons are illegal on Windows, so a copied folder may have anything in their place.
 _TIMESTAMP = re.compile(r"\d\d(-\d\d){5}$")
 _FOLD = re.compile(r"k=(\d{1,3})")
-# Settings that differ between the folds or the reruns of one experiment.
-_INCIDENTAL = re.compile("split_(dir|k|name.*)|results_dir|exp_code|.*_path|num_workers|overwrite")
+_MEANING = {"loss_fn", "target_col"}
+_INCIDENTAL = re.compile("results_dir|num_workers|overwrite|print_every|wandb.*")
 
 
 def find(files: Sequence[Path]) -> Iterator[Found]:
     """The runs among `files`. Of a fold's reruns with the same settings, the latest is taken."""
-    runs: dict[tuple[Path, str], dict[str, list[Path]]] = {}
+    experiments: dict[Path, list[_Attempt]] = {}
     for path in files:
         if path.name == "test_results.pkl":
-            folder = path.absolute().parent
-            experiment = Path(_FOLD.sub("", str(folder.with_name(_TIMESTAMP.sub("", folder.name)))))
+            folder = folder_of(path)
             fold = str(int((_FOLD.findall(str(folder)) or ["0"])[-1]))
-            reruns = runs.setdefault((experiment, _settings(folder)), {})
-            reruns.setdefault(fold, []).append(path)
-    for (experiment, settings), folds in runs.items():
-        config = json.loads(settings)
-        latest = {fold: max(paths) for fold, paths in folds.items()}
-        notes = [
-            f"MMP: of {len(paths)} runs of fold {fold}, read the latest, {max(paths).parent.name}."
-            for fold, paths in folds.items()
-            if len(paths) > 1
-        ]
-        details = [*words_of(experiment), *(f"{key}={value}" for key, value in config.items())]
-        cohort = cohort_in(experiment.name) or cohort_in(str(experiment))
-        yield Found("MMP", cohort, details, latest, partial(_read, config), notes)
+            experiment = Path(_FOLD.sub("", _TIMESTAMP.sub("", str(folder))))
+            experiments.setdefault(experiment, []).append(_Attempt(path, fold, _config(folder)))
+    for experiment, attempts in experiments.items():
+        cohort = cohort_in(experiment.name) or cohort_in(experiment.parent.as_posix())
+        telling = sorted(_MEANING | _changed_between_reruns(attempts))
+        runs: dict[tuple[str, ...], list[_Attempt]] = {}
+        for attempt in sorted(attempts, key=lambda attempt: attempt.path):
+            settings = tuple(f"{key}={attempt.config.get(key)}" for key in telling)
+            runs.setdefault(settings, []).append(attempt)
+        for settings, alike in runs.items():
+            latest = {attempt.fold: attempt.path for attempt in alike}
+            notes = [
+                f"MMP: of {count} runs of fold {fold}, read the latest, {latest[fold].parent.name}."
+                for fold, count in Counter(attempt.fold for attempt in alike).items()
+                if count > 1
+            ]
+            details = [*words_of(experiment), *settings]
+            yield Found("MMP", cohort, details, latest, partial(_read, alike[0].config), notes)
 
 
-def _settings(folder: Path) -> str:
-    """What makes an experiment, from its ``config.json``, in a form that can be compared."""
+class _Attempt(NamedTuple):
+    path: Path
+    fold: str
+    config: dict[str, Any]
+
+
+def _config(folder: Path) -> dict[str, Any]:
+    """A run's settings, less those that only say where and when it ran."""
     path = folder / "config.json"
     try:
         config = json.loads(path.read_bytes())
@@ -68,12 +80,23 @@ def _settings(folder: Path) -> str:
             f"{path} is missing or has no `loss_fn` of cox, nll or rank, which says what MMP's "
             "scores mean. Copy it from the run, or export the predictions as a table."
         )
-    kept = {
+    return {
         key: value
         for key, value in config.items()
-        if not _INCIDENTAL.fullmatch(key) and not _FOLD.search(str(value))
+        if not _INCIDENTAL.fullmatch(key) and not _TIMESTAMP.search(str(value))
     }
-    return json.dumps(kept, sort_keys=True)
+
+
+def _changed_between_reruns(attempts: list[_Attempt]) -> set[str]:
+    """The settings that make two runs of one fold different models."""
+    first: dict[str, dict[str, Any]] = {}
+    changed = set()
+    for _, fold, config in attempts:
+        other = first.setdefault(fold, config)
+        changed |= {key for key in config | other if str(config.get(key)) != str(other.get(key))}
+    return {
+        key for key in changed if not any(_FOLD.search(str(a.config.get(key))) for a in attempts)
+    }
 
 
 def _read(config: dict[str, Any], found: Found, reading: Reading) -> list[Fold]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -61,6 +62,11 @@ class Found:
     notes: Sequence[str] = ()
 
 
+def folder_of(path: Path) -> Path:
+    """The folder that holds a file, named even if the user wrote `.` or `..`."""
+    return Path(os.path.abspath(path)).parent
+
+
 def cohort_in(name: str) -> str | None:
     """The TCGA cohort in a folder's name, in capitals."""
     match = re.search(r"tcga[_-]([a-z0-9]+)", name, re.IGNORECASE)
@@ -69,7 +75,7 @@ def cohort_in(name: str) -> str | None:
 
 def words_of(folder: Path) -> list[str]:
     """The words in a run's path, less its cohort."""
-    parts = (re.sub(r"(?i)tcga[_-][a-z0-9]+", "", part) for part in folder.absolute().parts[1:])
+    parts = (re.sub(r"(?i)tcga[_-][a-z0-9]+", "", part) for part in folder.parts[1:])
     return [word for part in parts for word in re.split(r"[_:]+", part) if word]
 
 
@@ -130,7 +136,7 @@ def restated(path: Path, ids: Texts | None, error: CellError) -> InputError:
 
 def absent_folds(found: Found) -> list[str]:
     """The folds that a run's name or numbering promises, but that have no results."""
-    folder = next(iter(found.files.values())).absolute().parent
+    folder = folder_of(next(iter(found.files.values())))
     promised = re.search(r"(\d{1,2})foldcv", folder.name)
     count = max(int(promised[1]) if promised else 0, *(int(fold) + 1 for fold in found.files))
     return [str(fold) for fold in range(count) if str(fold) not in found.files]

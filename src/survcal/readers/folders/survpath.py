@@ -17,6 +17,7 @@ from survcal.readers.folders.results import (
     absent_folds,
     by_patient,
     cohort_in,
+    folder_of,
     patients_in,
     restated,
     scored,
@@ -35,7 +36,7 @@ def find(files: Sequence[Path]) -> Iterator[Found]:
     runs: dict[Path, dict[str, Path]] = {}
     for path in files:
         if match := re.fullmatch(r"split_(\d{1,3})_results\.pkl", path.name):
-            runs.setdefault(path.absolute().parent, {})[str(int(match[1]))] = path
+            runs.setdefault(folder_of(path), {})[str(int(match[1]))] = path
     for folder, folds in runs.items():
         # The repository trains its baselines too, and calls the architecture the modality.
         modality = re.search(r"_modality_(.+?)_pathT_", folder.name)

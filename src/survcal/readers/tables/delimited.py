@@ -15,7 +15,7 @@ from survcal.errors import InputError
 from survcal.readers import limits
 from survcal.readers.tables.grid import HEAD_ROWS, below_header, filled, find_header, no_table
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 2**20
 
 
@@ -33,7 +33,8 @@ class _Layout(NamedTuple):
 def read_delimited(text: str, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
     """The cells as text under their headers, and the line on which each row starts."""
     head = _first_lines(text)
-    layouts = [found for mark in _SEPARATORS if (found := _layout(head, mark, hints))]
+    limits.LINE.check(max(map(len, head), default=0), name)
+    layouts = [found for mark in SEPARATORS if (found := _layout(head, mark, hints))]
     if not layouts:
         raise no_table(name)
     layout = max(layouts, key=lambda found: found[:3])

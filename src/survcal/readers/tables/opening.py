@@ -15,7 +15,7 @@ import polars as pl
 from survcal.arrays import Ints
 from survcal.errors import InputError
 from survcal.readers import limits
-from survcal.readers.tables.delimited import read_delimited
+from survcal.readers.tables.delimited import SEPARATORS, read_delimited
 from survcal.readers.tables.frames import read_frame
 from survcal.readers.tables.grid import no_table
 from survcal.readers.tables.numerals import decimal_marks
@@ -28,6 +28,8 @@ TableInput: TypeAlias = Any
 """A path, a polars or pandas frame, or a mapping from headers to arrays."""
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+# A smaller file fits in memory whatever it holds, and is measured as it is parsed.
+_MEASURE_FIRST = 2**27
 # zipfile reports an encrypted member as a RuntimeError, and a bad offset as a ValueError.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 
@@ -44,14 +46,17 @@ def read_table(given: TableInput, hints: Sequence[str] = (), name: str = "the fr
     """
     if is_path(given):
         path = Path(given).expanduser()
-        name, data = str(path), _bytes_of(path)
-        source = Source(path.name, hashlib.sha256(data).hexdigest())
+        name = str(path)
         try:
+            data = _bytes_of(path)
+            source = Source(path.name, hashlib.sha256(data).hexdigest())
             frame, rows = _parse(_unpack(data, name), name, hints)
         except InputError:
             raise
+        except MemoryError:
+            raise InputError(f"{name} does not fit in memory. Split it.") from None
         except _DAMAGED as error:
-            raise InputError(f"{name} cannot be unpacked ({error}). Save it again.") from None
+            raise InputError(f"{name} cannot be read ({error}). Save it again.") from None
     else:
         frame, rows = read_frame(given, name)
         source = Source(name, _digest(frame))
@@ -65,8 +70,10 @@ def _bytes_of(path: Path) -> bytes:
         raise InputError(f"{path} does not exist. Check the path.")
     if path.is_dir():
         raise InputError(f"{path} is a folder, where a table is needed. Name the file.")
-    limits.BYTES.check(path.stat().st_size, str(path))
-    return path.read_bytes()
+    size = path.stat().st_size
+    limits.BYTES.check(size, str(path))
+    with path.open("rb") as file:
+        return _read_within_limits(file, str(path)) if size > _MEASURE_FIRST else file.read()
 
 
 def _digest(frame: pl.DataFrame) -> str:
@@ -107,14 +114,20 @@ def _is_visible(member: zipfile.ZipInfo) -> bool:
 
 
 def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
-    """Measure a compressed stream without keeping it, and only then read it."""
-    size = lines = 0
+    """Measure a stream without keeping it, and only then read it."""
+    is_text = not stream.read(4).startswith((_GZIP, _ZIP, _PARQUET))
+    stream.seek(0)
+    size = lines = cells = 0
     while chunk := stream.read(limits.LINE.most + 1):
-        breaks = chunk.count(b"\n") or chunk.count(b"\r")
-        size, lines = size + len(chunk), lines + breaks
+        size += len(chunk)
         limits.BYTES.check(size, name)
-        limits.ROWS.check(lines - 1, name)
-        limits.LINE.check(0 if breaks else len(chunk), name)
+        if is_text:
+            breaks = chunk.count(b"\n") or chunk.count(b"\r")
+            lines += breaks
+            cells += max(chunk.count(mark.encode()) for mark in SEPARATORS)
+            limits.LINE.check(0 if breaks else len(chunk), name)
+            limits.ROWS.check(lines - 1, name)
+            limits.CELLS.check(cells + lines, name)
     stream.seek(0)
     return stream.read(size)
 
@@ -128,14 +141,16 @@ def _parse(data: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, 
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise _not_text(name, error.object.count(b"\n", 0, error.start)) from None
+        raise _not_text(
+            name, error.object.count(b"\n", 0, error.start), "the encoding is not UTF-8"
+        ) from None
     if "\0" in text:
-        raise _not_text(name, text.count("\n", 0, text.index("\0")))
+        raise _not_text(name, text.count("\n", 0, text.index("\0")), "there is a NUL character")
     return read_delimited(text, name, hints)
 
 
-def _not_text(name: str, lines_before: int) -> InputError:
+def _not_text(name: str, lines_before: int, cause: str) -> InputError:
     return InputError(
-        f"{name}, row {lines_before + 1}: the encoding is not UTF-8, or this is not a table. Save "
+        f"{name}, row {lines_before + 1}: {cause}, or this is not a table. Save "
         'it as "CSV UTF-8", xlsx or Parquet.'
     )

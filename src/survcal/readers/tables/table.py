@@ -20,6 +20,7 @@ _MISSING = r"(?i)^(|na|n/a|#n/a|<na>|nan|null|none|\.|-+|\?|\[(not [a-z]+|unknow
 _MISSING_LABEL = ["NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL"]
 # `survcal.files.write_csv` puts an apostrophe before text that a spreadsheet would run.
 _GUARDED = r"^'\s*([=+\-@])"
+_UNTIDY = r"^$|[^!-&(-~]"
 
 
 def shown(value: object) -> str:
@@ -95,13 +96,26 @@ class Table:
         if longest.max(initial=0) > limits.LABEL.most:
             first = int(longest.argmax())
             limits.LABEL.check(len(cells[first]), self.where(first, column))
+        if not cells.str.contains(_UNTIDY).any():
+            return cells
         cells = cells.str.strip_chars().str.normalize("NFC").str.replace(_GUARDED, "$1")
         return cells.replace("", None)
 
     def keys(self, column: str) -> pl.Series:
         """Like `texts`, for identifiers and folds: `NA` is null, and pandas's `7.0` is `7`."""
-        cells = self.texts(column).str.replace(r"^(\d+)\.0$", "$1")
+        cells = self.texts(column)
+        if cells.str.ends_with(".0").any():
+            cells = cells.str.replace(r"^(\d+)\.0$", "$1")
         return cells.set(cells.is_in(_MISSING_LABEL).fill_null(False), None)
+
+    def refuse_twins(self, labels: pl.Series, column: str) -> None:
+        """Refuse labels like `BRCA` and `brca.`, which would split one group in two unseen."""
+        counts = labels.alias("label").drop_nulls().value_counts().sort("count", "label")
+        plain = pl.col("label").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        twins = counts.with_columns(usual=pl.col("label").last().over(plain))
+        for label, _, usual in twins.filter(pl.col("label") != pl.col("usual")).head(1).rows():
+            problem = f"is nearly {shown(usual)}. Spell one label one way, or two labels apart."
+            self.refuse((labels == label).fill_null(False).to_numpy(), column, problem)
 
     def ids(self, column: str) -> Texts:
         """A column of identifiers, none of them missing. Leading zeros are kept."""
