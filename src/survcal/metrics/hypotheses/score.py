@@ -9,15 +9,18 @@ from math import sqrt
 import numpy as np
 
 from survcal.arrays import Floats, Ints
-from survcal.metrics.hypotheses.residuals import FLAT, Residuals
+from survcal.metrics.hypotheses.residuals import Residuals
 from survcal.metrics.hypotheses.result import TestResult, chi_squared_tail
 from survcal.metrics.hypotheses.saddlepoint import NullScore
+from survcal.metrics.hypotheses.working import FLAT
 
 # Each term costs power against the others, so a bend is added only as the information (about the
 # number of events, when they are rare) reaches each of these.
 _BENDS_FROM = (50, 200, 800, 3200)
 # Below this the normal law is as good as the saddlepoint, whose equation loses its digits.
 _NEAR_ZERO = 1e-3
+# Log odds move faster than log hazard as the risk nears 1. Followed all the way, that would let one
+# near-certain prediction outweigh the rest.
 _STEEPEST = 3.0
 
 
@@ -34,6 +37,7 @@ class Score:
         """The score of one sample, or of pooled folds if `fold` labels the patients."""
         z = standardised(found, fold)
         terms = _terms(found, z)
+        # A quarter of a standard deviation wide in the middle, and wider outwards.
         band = (np.arcsinh(z) * 4 + 80.618).astype(np.int64)
         values = terms @ (found.share * found.value)
         return cls(values, float(found.information.sum()), NullScore.of(found, terms, band))

@@ -6,7 +6,7 @@ from math import asin, pi, sin, sqrt
 import numpy as np
 
 from survcal.arrays import Floats
-from survcal.metrics.hypotheses.residuals import FLAT
+from survcal.metrics.hypotheses.working import FLAT
 from survcal.metrics.hypotheses.residuals import residuals
 from survcal.outcomes import Outcomes
 
