@@ -147,7 +147,7 @@ def timeline(o: Outcomes) -> Timeline:
     return line
 
 
-def sort(values: Floats) -> tuple[Ints, Floats]:
+def sort(values: _Values) -> tuple[Ints, _Values]:
     """The order of `values`, and the values in that order."""
     order = values.argsort()
     return order, values[order]
@@ -158,3 +158,10 @@ def run_starts(values: Floats | Ints) -> Ints:
     new = np.ones(len(values) + 1, dtype=bool)
     np.not_equal(values[1:], values[:-1], out=new[1:-1])
     return new.nonzero()[0]
+
+
+def running_sum(values: Floats) -> Floats:
+    """The sum of the values before each position, and last the sum of them all."""
+    running = np.zeros(len(values) + 1)
+    values.cumsum(out=running[1:])
+    return running

@@ -15,10 +15,16 @@ from survcal.metrics.calibration import (
     population_shares,
 )
 from survcal.metrics.concordance import Concordance, antolini_c, harrell_c, uno_c
-from survcal.metrics.discrimination import Accuracy, auc, sensitivity_specificity
+from survcal.metrics.discrimination import Accuracy, auc, auc_over_time, sensitivity_specificity
 from survcal.metrics.estimate import Difference, Estimate, difference
 from survcal.metrics.groups import BinnedCalibration, NetBenefit, binned_calibration, net_benefit
-from survcal.metrics.prediction_error import IntegratedBrier, brier, integrated_brier, ipa
+from survcal.metrics.prediction_error import (
+    IntegratedBrier,
+    brier,
+    brier_over_time,
+    integrated_brier,
+    ipa,
+)
 from survcal.metrics.smooth import SmoothCalibration, smooth_calibration
 
 __all__ = [
@@ -32,8 +38,10 @@ __all__ = [
     "SmoothCalibration",
     "antolini_c",
     "auc",
+    "auc_over_time",
     "binned_calibration",
     "brier",
+    "brier_over_time",
     "calibration_slope",
     "cloglog",
     "difference",

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from math import inf
+from operator import add
 
 import numpy as np
 
@@ -16,9 +18,9 @@ from survcal.outcomes import Outcomes
 
 # Antolini's C reads every curve at every event time. Past this many readings, events are put in
 # groups of neighbours in time, and each group is read at one time.
-_EXACT_READINGS = 25_000_000
-_TIME_GROUPS = 20
-_CHUNK = 250_000
+_EXACT_READINGS = 10_000_000
+_TIME_GROUPS = 12
+_CHUNK = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,10 +54,7 @@ def antolini_c(o: Outcomes, curves: Curves) -> Concordance:
         return harrell_c(o, curves.log_hazard, curves.end)
     else:
         parts = _pairs_in_time_groups(line, curves, is_case)
-    total = Pairs(np.zeros(len(o)), np.zeros(len(o)), 0.0)
-    for part in parts:
-        total = _added(total, slice(None), part)
-    return _concordance(line, total)
+    return _concordance(line, reduce(lambda a, b: Pairs(*map(add, a, b)), parts))
 
 
 def _cases(line: Timeline, horizon: float | None) -> Floats:
@@ -79,50 +78,43 @@ def _concordance(line: Timeline, pairs: Pairs) -> Concordance:
 def _pairs(line: Timeline, score: Floats, is_case: Floats, weight: Floats | None = None) -> Pairs:
     """Every case against those who outlast it, and those with an earlier competing event."""
     as_case = is_case if weight is None else is_case * weight**2
-    # An event is compared with censorings at its own time, and never with tied events.
-    stage = 2 * line.step + (line.event != 1)
-    if len(line.times) == len(stage):
-        pairs = count_pairs(stage, score, as_case)
-    else:
-        rows = stage.argsort(kind="stable")
-        empty = Pairs(np.zeros(len(rows)), np.zeros(len(rows)), 0.0)
-        pairs = _added(empty, rows, count_pairs(stage[rows], score[rows], as_case[rows]))
+    # A stage is the number of case times outlasted. So a case is compared with those censored at
+    # its own time, and never with a tied case.
+    outlasted = np.append(0, (line.to_times(is_case) > 0).cumsum())
+    stage = line.to_patients(outlasted[1:]) - (is_case > 0)
+    pairs = count_pairs(stage, score, as_case)
 
-    cases = is_case.nonzero()[0]
     if line.entry_step is not None:
         # Take back the pairs with patients who had not yet entered at the time of the event.
-        late = line.entry_step.nonzero()[0]
-        stages = stage[cases], 2 * line.entry_step[late] - 1
-        pairs = _with(pairs, score, cases, late, stages, as_case[cases], -np.ones(len(late)))
+        cases, late = is_case.nonzero()[0], line.entry_step.nonzero()[0]
+        stages = stage[cases], outlasted[line.entry_step[late]]
+        pairs = _with(pairs, score, (cases, late), stages, as_case[cases], -np.ones(len(late)))
     if len(out := (line.event > 1).nonzero()[0]):
-        weight = np.ones(len(score)) if weight is None else weight
-        stages = stage[-1] + 1 - stage[cases], stage[-1] + 1 - stage[out]
-        pairs = _with(pairs, score, cases, out, stages, weight[cases], weight[out])
+        # With time reversed, an earlier competing event is at a later stage than the case.
+        cases, weight = is_case.nonzero()[0], np.ones(len(score)) if weight is None else weight
+        stages = outlasted[-1] - stage[cases], outlasted[-1] + 1 - stage[out]
+        pairs = _with(pairs, score, (cases, out), stages, weight[cases], weight[out])
     return pairs
 
 
 def _with(
     pairs: Pairs,
     score: Floats,
-    cases: Ints,
-    others: Ints,
+    patients: tuple[Ints, Ints],
     stages: tuple[Ints, Ints],
     as_case: Floats,
     as_other: Floats,
 ) -> Pairs:
-    """Add the pairs of `cases` with `others` at a later stage. A patient may be among both."""
-    stage = np.concatenate(stages)
-    order = stage.argsort()
-    rows = np.concatenate([cases, others])[order]
-    first = np.concatenate([as_case, np.zeros(len(others))])[order]
-    second = np.concatenate([np.zeros(len(cases)), as_other])[order]
-    return _added(pairs, rows, count_pairs(stage[order], score[rows], first, second))
-
-
-def _added(pairs: Pairs, rows: Ints | slice, more: Pairs) -> Pairs:
-    np.add.at(pairs.concordant, rows, more.concordant)
-    np.add.at(pairs.comparable, rows, more.comparable)
-    return pairs._replace(tied=pairs.tied + more.tied)
+    """Add the pairs of cases with others at a later stage. A patient may be among both."""
+    rows = np.concatenate(patients)
+    first = np.concatenate([as_case, np.zeros(len(as_other))])
+    second = np.concatenate([np.zeros(len(as_case)), as_other])
+    more = count_pairs(np.concatenate(stages), score[rows], first, second)
+    return Pairs(
+        pairs.concordant + np.bincount(rows, more.concordant, len(score)),
+        pairs.comparable + np.bincount(rows, more.comparable, len(score)),
+        pairs.tied + more.tied,
+    )
 
 
 def _pairs_at_each_event(line: Timeline, curves: Curves, cases: Ints) -> Iterator[Pairs]:
@@ -134,7 +126,7 @@ def _pairs_at_each_event(line: Timeline, curves: Curves, cases: Ints) -> Iterato
         if line.entry_step is not None:
             comparable &= line.entry_step <= step[:, None]
         own = risk[np.arange(len(some)), some]
-        yield tally(comparable.astype(np.float64), own[:, None], risk, some)
+        yield tally(comparable, own[:, None], risk, some, np.ones(len(some)))
 
 
 def _pairs_in_time_groups(line: Timeline, curves: Curves, is_case: Floats) -> Iterator[Pairs]:

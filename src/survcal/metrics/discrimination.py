@@ -6,7 +6,7 @@ import numpy as np
 
 from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
-from survcal.estimators import Status, status_at
+from survcal.estimators import Status, status_at, timeline
 from survcal.estimators.ordering import run_starts, sort
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.influence import in_row_order, weighted_mean
@@ -24,21 +24,30 @@ class Accuracy:
 def auc(o: Outcomes, score: Floats, horizon: float) -> Estimate:
     """The cumulative/dynamic AUC. Patients with a competing event are controls; ties score 1/2."""
     status = status_at(o, horizon)
-    cases, controls = _split(status, horizon)
-    order, ranked = sort(score[status.line.order])
-    runs = run_starts(ranked)
-    beats, beaten_by = _below(controls[order], runs), 1 - _below(cases[order], runs)
-    placement = np.empty((2, len(o)))
-    placement[0, order], placement[1, order] = beats, beaten_by
-    value = float(cases @ placement[0])
-    case_share = float(status.mass @ status.case)
-    linear = np.where(
-        status.case > 0,
-        (placement[0] - value) / case_share,
-        (placement[1] - value) / (1 - case_share),
-    )
+    share = case_share(status, horizon)
+    order, runs = _by_score(o, score)
+    is_case, cases, controls = _split(status, order)
+    beats = _below(controls, runs)
+    value = float(cases @ beats) / (share * (1 - share))
+    # A patient moves the AUC by how far their own share of pairs won is from it.
+    as_control = share * (1 - value) - _below(cases, runs)
+    linear = np.empty(len(o))
+    linear[order] = as_control + is_case * (beats - value * (1 - share) - as_control)
+    linear /= share * (1 - share)
     influence = in_row_order(status.line, weighted_mean(status, linear)[1])
     return Estimate(*from_influence(value, influence))
+
+
+def auc_over_time(o: Outcomes, score: Floats, horizons: Floats) -> Floats:
+    """The value of `auc` at each of `horizons`, from one sort of the scores."""
+    order, runs = _by_score(o, score)
+    values = []
+    for horizon in horizons.tolist():
+        status = status_at(o, horizon)
+        share = case_share(status, horizon)
+        _, cases, controls = _split(status, order)
+        values.append(cases @ _below(controls, runs) / (share * (1 - share)))
+    return np.minimum(values, 1.0)
 
 
 def sensitivity_specificity(
@@ -46,30 +55,43 @@ def sensitivity_specificity(
 ) -> Accuracy:
     """The censoring-weighted accuracy of flagging every score above `threshold`."""
     status = status_at(o, horizon)
-    _split(status, horizon)
+    case_share(status, horizon)
     flagged = (score[status.line.order] > threshold).astype(np.float64)
     return Accuracy(
         _share(status, flagged, status.case), _share(status, 1 - flagged, 1 - status.case)
     )
 
 
-def _split(status: Status, horizon: float) -> tuple[Floats, Floats]:
-    """The weights of cases and of controls, each summing to 1."""
-    cases = status.mass * status.case
-    controls = status.mass - cases
-    if not cases.any():
+def case_share(status: Status, horizon: float) -> float:
+    """The observed risk, provided that there are both cases and controls to compare."""
+    share = float(status.mass[: status.left] @ status.case[: status.left])
+    if share == 0:
         raise NotEstimable(f"there are no events by {horizon:g}")
-    if not controls.any():
+    if share > 1 - 1e-10:
         raise NotEstimable(f"nobody is known to be free of the event at {horizon:g}")
-    return cases / cases.sum(), controls / controls.sum()
+    return share
+
+
+def _by_score(o: Outcomes, score: Floats) -> tuple[Ints, Ints]:
+    """The order by score of the patients sorted by time, and its runs of equal scores."""
+    order, ranked = sort(score[timeline(o).order])
+    return order, run_starts(ranked)
+
+
+def _split(status: Status, order: Ints) -> tuple[Floats, Floats, Floats]:
+    """In `order`: who is a case, and the weights of cases and of controls."""
+    is_case, controls = status.case[order], status.mass[order]
+    cases = controls * is_case
+    controls -= cases
+    return is_case, cases, controls
 
 
 def _below(weight: Floats, runs: Ints) -> Floats:
-    """In order of score: the weight below each patient, with half of those tied."""
-    running = np.zeros(len(weight) + 1)
-    weight.cumsum(out=running[1:])
-    edges = running[runs]
-    return ((edges[:-1] + edges[1:]) / 2).repeat(runs[1:] - runs[:-1])
+    """In order of score: the weight below each patient of the other kind, and half of any tied."""
+    if len(runs) > len(weight):
+        return weight.cumsum()
+    tied = np.add.reduceat(weight, runs[:-1])
+    return (tied.cumsum() - tied / 2).repeat(runs[1:] - runs[:-1])
 
 
 def _share(status: Status, hit: Floats, among: Floats) -> Estimate:

@@ -9,12 +9,15 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, Timeline, require_follow_up, status_at, timeline
+from survcal.metrics.discrimination import case_share
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.influence import in_row_order, through_weights, weighted_mean
 from survcal.outcomes import Outcomes
 
 _CELLS = 100
-_CHUNK = 1024
+_CHUNK = 512
+# Row k is 1 at the k-th time of the grid and after.
+_FROM_CELL = np.triu(np.ones((_CELLS + 1, _CELLS)))
 # Follow-up supports the integral for as long as no patient has to stand for more than this many.
 _HEAVIEST = 20
 
@@ -33,14 +36,16 @@ def brier(o: Outcomes, risk: Floats, horizon: float) -> Estimate:
     return Estimate(*from_influence(value, in_row_order(status.line, influence)))
 
 
+def brier_over_time(o: Outcomes, curves: Curves, horizons: Floats) -> Floats:
+    """The value of `brier` at each of `horizons`."""
+    statuses = ((status_at(o, horizon), curves.risk_at(horizon)) for horizon in horizons.tolist())
+    return np.array([status.mass @ _loss(status, risk) for status, risk in statuses])
+
+
 def ipa(o: Outcomes, risk: Floats, horizon: float) -> Estimate:
     """The index of prediction accuracy: 1 - Brier / the Brier of the observed risk for all."""
     status = status_at(o, horizon)
-    observed = float(status.mass @ status.case)
-    if observed == 0:
-        raise NotEstimable(f"there are no events by {horizon:g}")
-    if observed > 1 - 1e-12:
-        raise NotEstimable(f"nobody is known to be free of the event at {horizon:g}")
+    observed = case_share(status, horizon)
     loss, null = _loss(status, risk), observed * (1 - observed)
     ratio = float(status.mass @ loss) / null
     # The observed risk minimises the null loss, so its own error has no first-order effect.
@@ -96,15 +101,14 @@ def _losses(
 ) -> tuple[Floats, Floats, Floats]:
     """Each patient's weighted loss while followed and plain loss after, and each time's total."""
     before, after, by_cell = np.empty(len(o)), np.empty(len(o)), np.zeros(_CELLS)
-    from_cell = np.triu(np.ones((_CELLS + 1, _CELLS)))
     for start in range(0, len(o), _CHUNK):
         rows = slice(start, start + _CHUNK)
         risk = curves.take(rows).risk_on(grid)
-        gone = from_cell[exits[rows]]
+        gone = _FROM_CELL.take(exits[rows], axis=0)
         error = risk - o.is_event[rows, None]
         error *= gone
         after[rows] = np.vecdot(error, error)
-        loss = (1 if entries is None else from_cell[entries[rows]]) - gone
+        loss = (1 if entries is None else _FROM_CELL[entries[rows]]) - gone
         loss *= risk
         loss *= risk
         before[rows] = loss @ mass
