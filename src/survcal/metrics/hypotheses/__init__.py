@@ -5,7 +5,7 @@ from survcal.metrics.hypotheses.distribution import a_calibration, d_calibration
 from survcal.metrics.hypotheses.grouped import dagostino_nam
 from survcal.metrics.hypotheses.multiplicity import Adjustment, adjust
 from survcal.metrics.hypotheses.result import TestResult
-from survcal.metrics.hypotheses.sensitivity import DetectableError, detectable_error
+from survcal.metrics.hypotheses.sensitivity import DetectableError, detectable_error, growth_needed
 
 __all__ = [
     "Adjustment",
@@ -19,4 +19,5 @@ __all__ = [
     "d_calibration",
     "dagostino_nam",
     "detectable_error",
+    "growth_needed",
 ]

@@ -84,7 +84,7 @@ def _directions(dimension: int) -> Floats:
         angle = np.linspace(0, np.pi, 1 if dimension == 1 else 12, endpoint=False)
         half = np.array([np.cos(angle), np.sin(angle)])[:dimension].T
     else:
-        # Multiples of irrational numbers fill a cube evenly; Box and Muller's map makes them normal.
+        # Multiples of irrationals fill a cube evenly; Box and Muller's map makes them normal.
         steps = np.sqrt([2, 3, 5, 7, 11, 13])
         radius, angle = (np.arange(1, 49)[:, None] * steps % 1).T.reshape(2, 3, -1)
         radius, angle = np.sqrt(-2 * np.log(radius)), 2 * np.pi * angle

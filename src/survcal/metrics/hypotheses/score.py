@@ -16,7 +16,7 @@ from survcal.metrics.hypotheses.working import FLAT
 
 # Each term costs power against the others, so a bend is added only as the information (about the
 # number of events, when they are rare) reaches each of these.
-_BENDS_FROM = (50, 200, 800, 3200)
+BENDS_FROM = (50, 200, 800, 3200)
 # Below this the normal law is as good as the saddlepoint, whose equation loses its digits.
 _NEAR_ZERO = 1e-3
 # Log odds move faster than log hazard as the risk nears 1. Followed all the way, that would let one
@@ -36,11 +36,10 @@ class Score:
     def of(cls, found: Residuals, fold: Ints | None = None) -> Score:
         """The score of one sample, or of pooled folds if `fold` labels the patients."""
         z = standardised(found, fold)
-        terms = _terms(found, z)
-        # A quarter of a standard deviation wide in the middle, and wider outwards.
-        band = (np.arcsinh(z) * 4 + 80.618).astype(np.int64)
+        information = float(found.information.sum())
+        terms = error_terms(found, z, bends(information))
         values = terms @ (found.share * found.value)
-        return cls(values, float(found.information.sum()), NullScore.of(found, terms, band))
+        return cls(values, information, NullScore.of(found, terms, bands(z)))
 
     def test(self) -> TestResult:
         """All terms together. The p-value is the larger of the saddlepoint's and chi-squared's."""
@@ -59,10 +58,15 @@ class Score:
 
 def bends(information: float) -> int:
     """How many terms beyond level and slope the test spends on a sample."""
-    return bisect(_BENDS_FROM, information)
+    return bisect(BENDS_FROM, information)
 
 
-def standardised(found: Residuals, fold: Ints | None) -> Floats:
+def bands(z: Floats) -> Ints:
+    """Labels that cut `z` into quarters of a standard deviation, and wider steps outwards."""
+    return (np.arcsinh(z) * 4 + 80.618).astype(np.int64)
+
+
+def standardised(found: Residuals, fold: Ints | None = None) -> Floats:
     """The predictions' complementary log-log, standardised within each fold.
 
     Between the folds of a cross-validation, predictions run against the outcomes by construction,
@@ -79,10 +83,11 @@ def standardised(found: Residuals, fold: Ints | None) -> Floats:
     return z
 
 
-def _terms(found: Residuals, z: Floats) -> Floats:
+def error_terms(found: Residuals, z: Floats, curved: int) -> Floats:
     """Shapes of error in the log odds, as (terms, patients), orthonormal under the information.
 
-    A shape that the predictions take too few values to show is left out.
+    They are level, slope in `z`, and `curved` bends. A shape that the predictions take too few
+    values to show is left out.
     """
     weight = found.information
     total = float(weight.sum())
@@ -90,7 +95,7 @@ def _terms(found: Residuals, z: Floats) -> Floats:
     # powers of a bounded function, so that no single patient can carry one.
     level, bounded = np.minimum(found.hazard / found.risk, _STEEPEST), np.tanh(z / 2)
     shapes, power = [level, level * z], level * bounded
-    shapes += [power := power * bounded for _ in range(bends(total))]
+    shapes += [power := power * bounded for _ in range(curved)]
     terms, kept = np.empty((len(shapes), len(z))), 0
     for shape in shapes:
         term = shape - (terms[:kept] @ (shape * weight)) @ terms[:kept]
