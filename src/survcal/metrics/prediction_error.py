@@ -15,7 +15,8 @@ from survcal.metrics.influence import in_row_order, through_weights, weighted_me
 from survcal.outcomes import Outcomes
 
 _CELLS = 100
-_CHUNK = 512
+# Few enough rows for the cache; a power of two would make its columns collide there.
+_CHUNK = 400
 # Row k is 1 at the k-th time of the grid and after.
 _FROM_CELL = np.triu(np.ones((_CELLS + 1, _CELLS)))
 # Follow-up supports the integral for as long as no patient has to stand for more than this many.
@@ -100,19 +101,22 @@ def _losses(
     o: Outcomes, curves: Curves, grid: Floats, mass: Floats, exits: Ints, entries: Ints | None
 ) -> tuple[Floats, Floats, Floats]:
     """Each patient's weighted loss while followed and plain loss after, and each time's total."""
-    before, after, by_cell = np.empty(len(o)), np.empty(len(o)), np.zeros(_CELLS)
+    (before, squares, sums), by_cell = np.empty((3, len(o))), np.zeros(_CELLS)
+    ones = np.ones(max(_CELLS, _CHUNK))
     for start in range(0, len(o), _CHUNK):
         rows = slice(start, start + _CHUNK)
         risk = curves.take(rows).risk_on(grid)
-        gone = _FROM_CELL.take(exits[rows], axis=0)
-        error = risk - o.is_event[rows, None]
-        error *= gone
-        after[rows] = np.vecdot(error, error)
-        loss = (1 if entries is None else _FROM_CELL[entries[rows]]) - gone
-        loss *= risk
-        loss *= risk
-        before[rows] = loss @ mass
-        by_cell += loss.sum(axis=0)
+        # One buffer holds the risks after each patient's exit, and then the losses before it.
+        part = _FROM_CELL.take(exits[rows], axis=0)
+        part *= risk
+        squares[rows], sums[rows] = np.vecdot(part, part), part @ ones[:_CELLS]
+        part -= risk
+        part *= part
+        if entries is not None:
+            part *= _FROM_CELL.take(entries[rows], axis=0)
+        before[rows] = part @ mass
+        by_cell += ones[: len(part)] @ part
+    after = squares + o.is_event * (_CELLS - exits - 2 * sums)
     return before, after / _CELLS, by_cell
 
 
