@@ -89,16 +89,18 @@ def test_one_worker_means_this_process_and_no_heavy_import():
     assert not {"joblib", "distributed", "torch", "numpy"} & set(loaded)
 
 
-def test_workers_end_when_their_parent_is_killed():
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_workers_end_when_their_parent_is_stopped(stop):
     code = (
-        "import os, time; from survcal.parallel import run_jobs;"
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "import os, time, polars; from survcal.parallel import run_jobs;"
         "job = lambda: [(os.write(1, word), time.sleep(60)) for word in (b'began ', b'outlived ')];"
         "run_jobs({'a': job, 'b': job}, workers=2)"
     )
     command = [sys.executable, "-c", code]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
         assert parent.stdout.read(12) == b"began began "
-        parent.kill()
+        parent.send_signal(stop)
         assert parent.stdout.read() == b""  # Returns when the last process on the pipe ends.
 
 

@@ -170,7 +170,8 @@ def _in_processes(
                     pools[slot] = new_pool(slot)
                     future = pools[slot].submit(_attempt_in_worker, jobs[name])
                 running[future] = name, slot
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # With polars loaded, only a wait that has a timeout lets Ctrl-C through.
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 name, slot = running.pop(future)
                 idle.append(slot)
                 error = future.exception()

@@ -1,9 +1,11 @@
 """`survcal tcga` against a server that misbehaves, and after being killed."""
 
+import signal
 import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 import stamina
@@ -79,15 +81,19 @@ def test_an_incomplete_list_is_never_taken_for_a_whole_one(files, gdc, tcga, fau
     assert status == 2 and message in err.splitlines()[-1]
 
 
-def test_a_kill_then_a_rerun_fetches_only_what_is_missing(files, clean, gdc, tcga, tmp_path):
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_rerun_fetches_only_what_a_kill_left(files, clean, gdc, tcga, tmp_path, stop, status):
     gdc.faults[files[5]] += ["stall"]
     out = tmp_path / "out"
     command = [sys.executable, "-m", "survcal", "tcga", "BRCA", "--out", out, "--api", gdc.url]
-    with subprocess.Popen(command) as process:
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Even in a background job.
+    with subprocess.Popen(command, preexec_fn=hear_ctrl_c) as process:
         try:
             assert gdc.stalled.wait(120)
             while len(list(out.glob("downloads/*.tsv"))) < 9 and process.poll() is None:
                 time.sleep(0.02)
+            process.send_signal(stop)
+            assert process.wait(60) == status
         finally:
             process.kill()
     assert not (out / "cohort.csv").exists()

@@ -121,6 +121,7 @@ def test_several_projects_and_the_options(awkward, tcga, tmp_path):
     [
         (["TCGA-BRCA", "TCGA-BRAC"], "no patients in TCGA-BRAC"),
         (["TCGA-OV"], "no open STAR-Counts RNA files in TCGA-OV"),
+        (["BRCA", "--min-days", "nan"], "--min-days must be 0 or more"),
         (["TARGET-NBL"], "not a TCGA project"),
         (["BRCA", "--min-days", 5000], "after leaving out 7: follow-up under 5000 days"),
         (["BRCA", "--without", "TCGA-AA-9999"], "'TCGA-AA-9999', who is not in"),

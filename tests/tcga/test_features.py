@@ -33,7 +33,7 @@ def test_all_parts_are_unpacked_and_a_rerun_fetches_only_what_is_missing(hub, tm
     done = hub.run_features("TCGA-BRCA", out)
     assert done.returncode == 0 and "2  slides in" in done.stdout
     assert slides(out) == {"TCGA-AA-0001": b"one", "TCGA-AA-0002": b"two"}
-    assert len(list(out.iterdir())) == 4  # Two slides and two records: no archive is kept.
+    assert not list(out.rglob("*.tar.gz"))
 
     next(out.glob("*0002*")).write_bytes(b"t")
     for leftover in ("slides/TCGA-AA-0002-01Z-00-DX1.CD.h5", ".cache/killed.incomplete"):

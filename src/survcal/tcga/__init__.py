@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from survcal.errors import InputError
 
-if not all(find_spec(name) for name in ("httpx", "stamina", "huggingface_hub")):
+if not all(find_spec(name) for name in ("httpx", "stamina", "huggingface_hub", "filelock")):
     raise InputError('Fetching TCGA needs the tcga extra. In a clone: pip install ".[tcga]"')
 
 from survcal.tcga.cohort import Cohort, build_cohort

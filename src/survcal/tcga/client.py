@@ -7,9 +7,9 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -94,6 +94,7 @@ class Gdc:
             raise InputError(f"--api {api!r} is not a URL: {error}.") from None
 
     def close(self) -> None:
+        self._stopping.set()
         self._http.close()
 
     def release(self) -> str:
@@ -126,14 +127,17 @@ class Gdc:
 
     def download(self, files: Mapping[Path, RemoteFile]) -> None:
         """Make each path hold its file, fetching those that are missing or damaged."""
-        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+        # Unlike an executor's, this pool's threads let Ctrl-C through while a connection stalls.
+        with ThreadPool(_CONNECTIONS) as pool:
+            done = pool.imap_unordered(lambda item: self._download(*item), files.items())
             try:
-                futures = [pool.submit(self._download, path, file) for path, file in files.items()]
-                for future in track(as_completed(futures), "Downloading", total=len(futures)):
-                    future.result()
-            except BaseException:
+                for _ in track(files, "Downloading"):
+                    # With polars loaded, only a wait that has a timeout can be interrupted.
+                    done.next(threading.TIMEOUT_MAX)
+            except Exception:
                 self._stopping.set()
-                pool.shutdown(cancel_futures=True)
+                pool.terminate()
+                pool.join()
                 raise
 
     def _retried(self, what: str, request: Callable[[], _T]) -> _T:

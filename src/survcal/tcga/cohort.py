@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_args
 from urllib.parse import quote
 
 import polars as pl
@@ -103,7 +104,11 @@ def build_cohort(
     api
         The address of the GDC's API.
     """
-    projects, out = project_ids(projects), Path(out)
+    projects, out = project_ids(projects), Path(out).expanduser()
+    if cdr not in (None, *get_args(CdrEndpoint)):
+        raise InputError(f"TCGA-CDR has {', '.join(get_args(CdrEndpoint))}, but not {cdr!r}.")
+    if not min_days >= 0:
+        raise InputError(f"--min-days must be 0 or more, not {min_days}.")
     read_record(out / "cohort.json")
     with closing(Gdc(api)) as gdc:
         release = gdc.release()

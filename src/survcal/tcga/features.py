@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
+
 from survcal.errors import InputError
 from survcal.progress import track
 from survcal.tcga.projects import project_ids
@@ -36,8 +38,13 @@ def fetch_features(projects: str | Sequence[str], out: str | Path) -> dict[str, 
     The Hugging Face token is the user's own, wherever ``huggingface_hub`` finds it. Archives that
     are already unpacked in `out` are not fetched again.
     """
-    archives = _archives(project_ids(projects))
-    return {Path(archive.path).name: _fetch(archive, Path(out)) for archive in archives}
+    out, counts = Path(out).expanduser(), {}
+    for archive in _archives(project_ids(projects)):
+        name = Path(archive.path).name.removesuffix(".tar.gz")
+        out.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / f".{name}.lock"):  # A second run waits, and finds the work done.
+            counts[name] = _fetch(archive, name, out)
+    return counts
 
 
 @contextmanager
@@ -73,10 +80,9 @@ def _archives(projects: list[str]) -> list[RepoFile]:
     return archives
 
 
-def _fetch(archive: RepoFile, out: Path) -> int:
+def _fetch(archive: RepoFile, name: str, out: Path) -> int:
     from huggingface_hub import hf_hub_download
 
-    name = Path(archive.path).name.removesuffix(".tar.gz")
     record = out / f"{name}.json"
     if count := _already_unpacked(record, archive):
         return count
