@@ -99,7 +99,9 @@ def test_covariates_leave_out_whatever_tells_the_outcome():
         "age": [60, None, 60],
         "T": [0.5, 1.5, 0.5],
     }
-    ids, names, matrix = read_covariates(frame)
+    ids, names, matrix, _ = read_covariates(
+        frame | {"dtime": [1, 2, 1]}, columns={"time": "dtime", "risk": "score"}
+    )
     assert (ids.tolist(), names) == (["a", "b"], ("age", "T"))
     np.testing.assert_array_equal(matrix, [[np.nan, 1.5], [60, 0.5]])
     with pytest.raises(InputError, match="row 3, column 'age': patient 'b' has a different"):

@@ -30,7 +30,7 @@ def _shared_outcomes(first: Run, second: Run) -> tuple[Outcomes, Outcomes]:
     runs = [[fold.sample for fold in run.folds] for run in (first, second)]
     a, b = (Outcomes.concat([sample.outcomes for sample in run]) for run in runs)
     ids = [np.concatenate([np.asarray(sample.ids) for sample in run]) for run in runs]
-    if np.array_equal(*ids):
+    if np.array_equal(ids[0], ids[1]):
         return a, b
     left, right = (pl.DataFrame({"id": found}).with_row_index() for found in ids)
     both = left.join(right, "id")

@@ -7,9 +7,10 @@ import numpy as np
 
 from survcal.arrays import Floats, Texts
 from survcal.errors import InputError
-from survcal.readers.columns import find_columns
+from survcal.readers.columns import match_columns
 from survcal.readers.tables import TableInput, read_table
 from survcal.readers.tables.table import shown
+from survcal.study import Source
 
 
 class Covariates(NamedTuple):
@@ -18,15 +19,17 @@ class Covariates(NamedTuple):
     ids: Texts
     names: tuple[str, ...]
     matrix: Floats
+    source: Source
 
 
 def read_covariates(given: TableInput, *, columns: Mapping[str, str] | None = None) -> Covariates:
     """The numeric columns that are not identifiers, outcomes, groupings or predictions.
 
-    A patient may have several rows, one for each slide say, if their covariates agree.
+    A patient may have several rows, one for each slide say, if their covariates agree. `columns`
+    are the roles settled for the predictions, which hold here too where the names are present.
     """
     table = read_table(given, list((columns or {}).values()))
-    found = find_columns(table, columns)
+    found = match_columns(table, columns or {})
     ids, passed_over = table.ids(found.need("id")), found.not_covariates
     names = table.numeric_columns([name for name in table.columns if name not in passed_over])
     if not names:
@@ -43,4 +46,4 @@ def read_covariates(given: TableInput, *, columns: Mapping[str, str] | None = No
                 f"patient {shown(ids[row])} has a different value in row {table.rows[earlier]}. "
                 "Keep one row for each patient.",
             )
-    return Covariates(patients, tuple(names), matrix[first])
+    return Covariates(patients, tuple(names), matrix[first], table.source)

@@ -34,9 +34,10 @@ def join(
     found = want.join(firsts, on, how="left", maintain_order="left")["position"]
     if found.null_count():
         row = int(found.is_null().arg_true()[0])
+        examples = listed(have["id"].drop_nulls().to_list(), 3)
         raise InputError(
             f"{where(row)}: patient {shown(ids[row])} is not in {table.name}, whose column "
-            f"{shown(header)} has {listed(have['id'].drop_nulls(), 3)}. Add the patient, or drop "
+            f"{shown(header)} has {examples}. Add the patient, or drop "
             "the prediction; identifiers must match exactly, leading zeros included "
             f"({found.null_count():,} of {len(ids):,} rows have no match)."
         )

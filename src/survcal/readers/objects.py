@@ -92,7 +92,7 @@ def split_outcomes(time: Any, event: Any = None) -> tuple[Any, Any]:
     """Times and events, which scikit-survival keeps as the two fields of one array."""
     if event is not None:
         return time, event
-    fields = getattr(getattr(time, "dtype", None), "names", None) or ()
+    fields = list(getattr(getattr(time, "dtype", None), "names", None) or ())
     if len(fields) != 2 or time.dtype[0].kind not in "biu":
         raise InputError("Give `event`, or give as `time` a structured array of (event, time).")
     return time[fields[1]], time[fields[0]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -84,7 +84,7 @@ def read_patients(columns: Columns, labels: Mapping[str, pl.Series]) -> Iterator
 
 
 def _groups(columns: Columns, labels: Mapping[str, pl.Series]) -> list[tuple[Key, Ints]]:
-    absent = {"model": None, "cohort": None, "fold": None, "train": False}
+    absent: dict[str, Any] = {"model": None, "cohort": None, "fold": None, "train": False}
     everyone = np.arange(len(columns.table))
     if not labels:
         return [(Key(None, None, None, False), everyone)]

@@ -69,7 +69,7 @@ def input_files(inputs: TableInput | Sequence[TableInput]) -> list[Path]:
 
 def _sort_inputs(inputs: TableInput | Sequence[TableInput]) -> tuple[list[TableInput], list[Path]]:
     """The tables, and the result folders or single pickles."""
-    several = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    several: list[TableInput] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not several:
         raise InputError("There is no input. Name a prediction table or a result folder.")
     tables, folders = [], []

@@ -115,7 +115,9 @@ def _is_visible(member: zipfile.ZipInfo) -> bool:
 
 def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
     """Measure a stream without keeping it, and only then read it."""
-    is_text = not stream.read(4).startswith((_GZIP, _ZIP, _PARQUET))
+    head = stream.read(2**20)
+    is_text = not head.startswith((_GZIP, _ZIP, _PARQUET))
+    separator = max((mark.encode() for mark in SEPARATORS), key=head.count)
     stream.seek(0)
     size = lines = cells = 0
     while chunk := stream.read(limits.LINE.most + 1):
@@ -124,7 +126,7 @@ def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
         if is_text:
             breaks = chunk.count(b"\n") or chunk.count(b"\r")
             lines += breaks
-            cells += max(chunk.count(mark.encode()) for mark in SEPARATORS)
+            cells += chunk.count(separator)
             limits.LINE.check(0 if breaks else len(chunk), name)
             limits.ROWS.check(lines - 1, name)
             limits.CELLS.check(cells + lines, name)
