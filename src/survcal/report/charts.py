@@ -49,9 +49,10 @@ def calibration(run: RunView) -> Chart:
             _band(pooled, "predicted", "observed", 0, whiskers=True),
             _groups(pooled, 0, label),
         ]
-    rejected = f", {wording.folds_rejected(head)} folds" if len(folds) > 1 else ""
+    # No-break spaces make a narrow panel wrap at the comma.
+    rejected = f", {wording.folds_rejected(head)}\xa0folds\xa0rejected" if len(folds) > 1 else ""
     return _against_diagonal(
-        run.audit, run.model, head["verdict"] + rejected, head["horizon"], drawn
+        run.audit, _title(run), head["verdict"] + rejected, head["horizon"], drawn
     )
 
 
@@ -68,8 +69,8 @@ def recalibration(run: RunView) -> Chart:
             [wording.folds_rejected(rows[0]), ", ".join(map(wording.folds_rejected, rows[1:3]))],
         )
     )
-    subtitle = f"rejected {counts}" if rows[0]["folds_tested"] else rows[0]["verdict"]
-    return _against_diagonal(run.audit, run.model, subtitle, rows[0]["horizon"], drawn)
+    subtitle = f"folds rejected: {counts}" if rows[0]["folds_tested"] else rows[0]["verdict"]
+    return _against_diagonal(run.audit, _title(run), subtitle, rows[0]["horizon"], drawn)
 
 
 def smooth(run: RunView, horizon: float) -> Chart:
@@ -83,7 +84,7 @@ def smooth(run: RunView, horizon: float) -> Chart:
     drawn += _by_method(run, "smooth", "predicted", "observed", horizon=horizon)
     (row,) = run.rows("summary", method=run.method, horizon=horizon)
     subtitle = f"O/E {wording.number(row['oe'])}, slope {wording.number(row['slope'])}"
-    return _against_diagonal(run.audit, run.model, subtitle, horizon, drawn)
+    return _against_diagonal(run.audit, _title(run), subtitle, horizon, drawn)
 
 
 def over_time(run: RunView) -> Chart:
@@ -96,7 +97,7 @@ def over_time(run: RunView) -> Chart:
     unit = run.audit.settings.time_unit
     x, y = _reach(drawn)
     scales = Scale(f"Time ({unit})" if unit else "Time", 0, x), Scale("Brier score", 0, y)
-    return Chart(run.model, "", *scales, tuple(drawn))
+    return Chart(_title(run), "", *scales, tuple(drawn))
 
 
 def decisions(run: RunView, horizon: float) -> Chart:
@@ -110,7 +111,7 @@ def decisions(run: RunView, horizon: float) -> Chart:
     x, y = _reach(drawn)
     label = f"Threshold for risk by {run.audit.moment(horizon)}"
     scales = Scale(label, 0, x, percent=True), Scale("Net benefit", -0.3 * y, y)
-    return Chart(run.model, "", *scales, tuple(drawn))
+    return Chart(_title(run), "", *scales, tuple(drawn))
 
 
 def discrimination(view: View, cohort: str) -> Chart:
@@ -137,7 +138,7 @@ def discrimination(view: View, cohort: str) -> Chart:
 def reconstruction(view: View, cohort: str) -> Chart:
     """The control Cox model through its own curves and through the KM shift, and shuffled."""
     bins = matching(view.results.control_bins.to_dicts(), cohort=cohort, fold=None)
-    horizon = view.of_cohort(cohort)[0].headline["horizon"]
+    horizon = view.headline(cohort)
     drawn: list[Mark] = [
         _groups(rows, k, label)
         for k, (control, label) in enumerate(_CONTROLS.items())
@@ -149,16 +150,23 @@ def reconstruction(view: View, cohort: str) -> Chart:
 def _against_diagonal(
     view: View, title: str, subtitle: str, horizon: float, drawn: list[Mark]
 ) -> Chart:
-    top = min(max(*_reach(drawn), 0.01), 1)
+    # A band flares where few patients are, and would squeeze the curve into a corner.
+    shown = [mark for mark in drawn if not isinstance(mark, Band) or mark.whiskers]
+    top = min(max(*_reach(shown), 0.01), 1)
     by = "the median event time" if view.own_horizons else view.moment(horizon)
     x, y = Scale(f"Predicted risk by {by}", 0, top, True), Scale("Observed risk", 0, top, True)
     return Chart(title, subtitle, x, y, (_DIAGONAL, *drawn) if drawn else ())
 
 
+def _title(run: RunView) -> str:
+    marked = run.method == "km_shift" and not run.audit.only_scores
+    return f"{run.model} (KM shift)" if marked else run.model
+
+
 def _style(run: RunView, method: str) -> tuple[int, str]:
     """A method's place among the colours, and its label."""
     if method == run.method:
-        return 0, "As given"
+        return 0, "KM shift" if run.audit.only_scores else "As given"
     return 1 + run.audit.settings.calibrators.index(method), wording.method_name(method)
 
 
@@ -173,7 +181,10 @@ def _by_method(run: RunView, table: str, x: str, y: str, **wanted: float) -> lis
         if k <= 1:
             bands.append(_band(own, x, y, k))
         dashes = () if k == 0 else (5.0, 1.0, *(1.0, 1.0) * (k - 1))
-        lines.append(Line(*_columns(own, x, y), _colour(k), dashes=dashes, label=label))
+        across, up = _columns(own, x, y)
+        # All but constant predictions give a curve too short to see.
+        shape = "o" if np.ptp(across) <= 0.05 * across.max() else None
+        lines.append(Line(across, up, _colour(k), dashes=dashes, shape=shape, label=label))
     return bands + lines
 
 
@@ -198,8 +209,8 @@ def _columns(rows: Sequence[Row], *names: str) -> Floats:
 
 
 def _reach(drawn: list[Mark]) -> tuple[float, float]:
-    """The largest x and y that a chart must show. A wide band may run off its edge."""
+    """The largest x and y that a chart must show."""
     lines = [mark for mark in drawn if isinstance(mark, Line)]
     bars = [mark.end for mark in drawn if isinstance(mark, Histogram)]
-    whiskers = [mark.upper for mark in drawn if isinstance(mark, Band) and mark.whiskers]
-    return highest(*(m.x for m in lines), *bars), highest(*(m.y for m in lines), *whiskers)
+    bands = [mark.upper for mark in drawn if isinstance(mark, Band)]
+    return highest(*(m.x for m in lines), *bars), highest(*(m.y for m in lines), *bands)

@@ -23,6 +23,7 @@ DOTTED = (1.0, 1.8)
 
 THIN, MEDIUM, THICK = 0.55, 0.9, 1.6
 """Line widths in points."""
+_BROAD = 6.0
 
 FAINT, BAND = 0.35, 0.18
 """The opacity of thin lines, and of bands and bars."""
@@ -117,8 +118,13 @@ class Chart:
 
     @property
     def legend(self) -> dict[str, Line]:
-        """The lines that have labels."""
-        return {m.label: m for m in self.marks if isinstance(m, Line) and m.label}
+        """The lines that have labels, then a broad stroke for each kind of shading."""
+        entries = {m.label: m for m in self.marks if isinstance(m, Line) and m.label}
+        if any(isinstance(mark, Band) and not mark.whiskers for mark in self.marks):
+            entries["95% interval"] = Line(np.empty(0), np.empty(0), "#d1e6f1", _BROAD)
+        if any(isinstance(mark, Histogram) for mark in self.marks):
+            entries["Predictions"] = Line(np.empty(0), np.empty(0), "#cbced3", _BROAD)
+        return entries
 
 
 def on_shared_scales(charts: Sequence[Chart]) -> list[Chart]:

@@ -125,10 +125,13 @@ def _tests(view: View, cite: Cite) -> Iterator[str]:
     else:
         yield (
             "Calibration was tested with a score test on doubly robust residuals, for errors in "
-            "the level, slope and shape of the predicted risks."
+            "the level, slope and shape of the predicted risks, with a saddlepoint p-value."
         )
         if any(run.facts["folds"] > 1 for run in view.runs):
-            yield "A pooled test and a test of disagreement between folds were combined into one."
+            yield (
+                "A test pooled over folds and a test of disagreement between folds were combined "
+                "by a weighted Bonferroni rule."
+            )
     source = cite(settings.correction) if settings.correction in REFERENCES else ""
     yield (
         f"P-values were adjusted by the {wording.CORRECTIONS[settings.correction]} method{source} "

@@ -76,8 +76,13 @@ def meaning(view: View, verdict: str) -> str:
 
 
 def beyond_the_tally(view: View) -> str:
-    """What the tally of a large audit leaves out: other horizons, repairs and folds."""
+    """What the tally of a large audit leaves out: scores, other horizons, repairs and folds."""
     said = []
+    if scores := sum(run.method == "km_shift" for run in view.runs):
+        said.append(
+            f"{'All' if view.only_scores else scores} of them {'gives' if scores == 1 else 'give'} "
+            "only a score, so the verdict is on the probabilities that the KM shift makes of it."
+        )
     if more := sum(bool(run.other_failures) for run in view.runs):
         said.append(f"{more} more {_be(more)} miscalibrated at another horizon.")
     for method in view.settings.calibrators:
@@ -198,9 +203,9 @@ def _repair_steps(wrong: list[RunView]) -> list[Step]:
     if stubborn:
         found.append(
             Step(
-                f"Do not use the probabilities of {_names(stubborn)}",
-                "Recalibration was tried and did not clear every horizon. Look at the curves and "
-                "the folds for the cause, then retrain.",
+                f"Look beyond recalibration for {_names(stubborn)}",
+                "After recalibration, some horizon is still rejected or untested. Do not rely on "
+                "the probabilities there; find the cause in the curves and folds, and retrain.",
             )
         )
     if untried:

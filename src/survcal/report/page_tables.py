@@ -6,6 +6,8 @@ from survcal.report.paper_tables import c_index, decision, names
 from survcal.report.tabular import Cell, Table, measure
 from survcal.report.view import RunView, View
 
+_MOST_COMPARISONS = 250
+
 _MEASURES = {
     "c_index": ("C-index", 3),
     "oe": ("O/E", 2),
@@ -43,7 +45,11 @@ def grid(view: View) -> Table:
         for model in view.models
     ]
     caption = f"The verdict on each model as given, {overview.when(view)}."
-    return Table(caption, ["Model", *view.cohorts], rows)
+    return Table(caption, ["Model", *(_heading(view, cohort) for cohort in view.cohorts)], rows)
+
+
+def _heading(view: View, cohort: str) -> str:
+    return cohort if view.own_horizons else f"{cohort}, {view.moment(view.headline(cohort))}"
 
 
 def _grid_cell(run: RunView | None) -> Cell:
@@ -145,7 +151,7 @@ def subgroups(run: RunView) -> Table:
 
 def comparisons(view: View, cohort: str) -> Table:
     """Paired differences between the models of one cohort, at its headline horizon."""
-    horizon = view.of_cohort(cohort)[0].headline["horizon"]
+    horizon = view.headline(cohort)
     pairs: dict[tuple[str, ...], dict[str, Cell]] = {}
     table = view.results.comparisons
     for row in table.filter(cohort=cohort, horizon=horizon).iter_rows(named=True):
@@ -154,8 +160,12 @@ def comparisons(view: View, cohort: str) -> Table:
         name = _MEASURES[row["measure"]][0]
         cells[name] = measure(row, "difference", 3)
         cells[f"{name}, adjusted p"] = tabular.p_value(row["p_adjusted"])
+        if row["note"]:
+            cells["Note"] = Cell(row["note"], kind="prose")
     caption = f"B minus A on the same patients at {view.moment(horizon)}, with 95% intervals."
-    return Table.of(caption, list(pairs.values()))
+    if len(pairs) > _MOST_COMPARISONS:
+        caption += f" These are the first of {len(pairs):,}; comparisons.csv has them all."
+    return Table.of(caption, list(pairs.values())[:_MOST_COMPARISONS])
 
 
 def controls(view: View) -> Table:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from survcal.auditing.results import Results
 from survcal.auditing.tables import Row
-from survcal.report import overview, wording
+from survcal.report import overview, tabular, wording
 from survcal.report.view import RunView, View
 from survcal.report.wording import printable
 
@@ -22,6 +22,17 @@ _MOST_COHORTS = 5
 def print_summary(results: Results) -> None:
     """Print the verdicts, the warnings and the next step."""
     show(*_parts(View(results)))
+
+
+def print_findings(counts: tabular.Table, limits: str, claims: list[tuple[str, str, str]]) -> None:
+    """Print a table of counts, what limits them, and each claim with its status and evidence."""
+    made = table(counts.header[:1], counts.header[1:])
+    for row in counts.rows:
+        made.add_row(*(text(str(cell)) for cell in row))
+    parts: list[RenderableType] = [text(counts.caption), "", made, "", text(limits)]
+    for claim, status, evidence in claims:
+        parts += ["", text(f"{status}: {claim}", "bold"), Padding.indent(text(evidence), 2)]
+    show(*parts)
 
 
 def show(*parts: RenderableType) -> None:

@@ -50,6 +50,11 @@ class View:
         """Whether each fold is tested at its own median event time, as in the paper."""
         return self.settings.paper and not self.settings.horizons
 
+    @property
+    def only_scores(self) -> bool:
+        """Whether every model gives only a score."""
+        return all(run.method == "km_shift" for run in self.runs)
+
     def at(self, model: str, cohort: str) -> RunView | None:
         """The run of `model` on `cohort`, if there is one."""
         return self._runs.get((model, cohort))
@@ -57,6 +62,10 @@ class View:
     def of_cohort(self, cohort: str) -> list[RunView]:
         """The runs on one cohort."""
         return [run for run in self.runs if run.cohort == cohort]
+
+    def headline(self, cohort: str) -> float:
+        """The headline horizon of one cohort."""
+        return float(self.of_cohort(cohort)[0].headline["horizon"])
 
     def choose(self, model: str | None, cohort: str | None) -> RunView:
         """The run that a user named. A name may be left out where it has only one value."""

@@ -17,13 +17,16 @@ LEGEND_WIDTH = 2.6
 """The most inches that one label of a legend takes."""
 
 
-def panel(ax: Axes, chart: Chart) -> None:
+def panel(ax: Axes, chart: Chart, *, x_ticks: bool = True, y_ticks: bool = True) -> None:
     """The marks and the ticks, without titles."""
-    ax.set_xticks(list(chart.x.ticks), list(chart.x.ticks.values()), **LITERAL)
-    ax.set_yticks(list(chart.y.ticks), list(chart.y.ticks.values()), **LITERAL)
+    for axis, scale, shown in ((ax.xaxis, chart.x, x_ticks), (ax.yaxis, chart.y, y_ticks)):
+        axis.set_visible(shown)
+        if shown:
+            axis.set_ticks(list(scale.ticks), list(scale.ticks.values()), **LITERAL)
     ax.set_xlim(chart.x.limits)
     ax.set_ylim(chart.y.limits)
     ax.spines[["top", "right"]].set_visible(False)
+    _grid(ax, chart)
     for mark in chart.marks:
         if isinstance(mark, Line):
             ax.add_line(line(mark))
@@ -47,6 +50,7 @@ def line(mark: Line) -> Line2D:
         marker=mark.shape or "",
         markersize=3.6 if mark.width else 5.5,
         markeredgewidth=0,
+        solid_capstyle="butt",
     )
 
 
@@ -58,6 +62,15 @@ def legend(parent: Axes | Figure, lines: dict[str, Line], size: float, **options
     for text in made.get_texts():
         text.set(**LITERAL)
     return made
+
+
+def _grid(ax: Axes, chart: Chart) -> None:
+    """One artist, where Matplotlib's own grid needs ticks, which are most of a panel's cost."""
+    (left, right), (bottom, top), gap = chart.x.limits, chart.y.limits, (np.nan, np.nan)
+    strokes = [((at, bottom), (at, top), gap) for at in chart.x.ticks]
+    strokes += [((left, at), (right, at), gap) for at in chart.y.ticks]
+    x, y = np.concatenate(strokes).T
+    ax.add_line(Line2D(x, y, color="0.92", linewidth=0.5, zorder=0))
 
 
 def _band(ax: Axes, band: Band) -> None:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from survcal.parallel import Failure, run_jobs
 from survcal.report import charts
@@ -19,11 +21,14 @@ from survcal.report.view import RunView, View
 _T = TypeVar("_T")
 Sheet = Callable[[], Figure]
 
-_PANELS, _ROWS, _COHORTS = 12, 22, 6
-"""The most panels, heat map rows and cohorts that one sheet holds."""
+_PANELS, _ROWS, _COLUMNS = 12, 22, 6
+"""The most panels, heat map rows, and columns of a heat map or grid that one sheet holds."""
 
 # Below this many runs, starting other processes costs more than it saves.
 _WORTH_SHARING = 12
+
+# The first is a small part of the second, and far quicker to embed. The rest add Asian scripts.
+_FONTS = ("Survcal Sans", "DejaVu Sans", "Arial Unicode MS", "Microsoft YaHei", "Noto Sans CJK JP")
 
 _STYLE = {
     "font.size": NORMAL,
@@ -63,7 +68,8 @@ def write_figures(view: View, directory: Path) -> list[str]:
 def plan(view: View) -> Iterator[tuple[str, Sheet]]:
     """Each sheet's file name and the function that makes it."""
     for cohort, suffix in _suffixes(view.cohorts).items():
-        heading = cohort if suffix else ""
+        about = [cohort] if suffix else []
+        heading = ": ".join(about + ["scores read through the KM shift"] * view.only_scores)
         for name, make in _PER_MODEL.items():
             if name != "recalibration" or view.settings.calibrators:
                 yield from _panels(name + suffix, [*map(make, view.of_cohort(cohort))], heading)
@@ -74,7 +80,7 @@ def plan(view: View) -> Iterator[tuple[str, Sheet]]:
         yield from _panels(name, [each(view, cohort) for cohort in view.cohorts])
     maps = [matrices.failures(view, *block) for block in _blocks(view, _ROWS)]
     yield from _numbered("failures", [partial(sheets.failures, content) for content in maps])
-    grids = [matrices.grid(view, *block) for block in _blocks(view, _PANELS - 1)]
+    grids = [matrices.grid(view, *block) for block in _blocks(view, _COLUMNS)]
     yield from _numbered("grid", [partial(sheets.grid, content) for content in grids])
 
 
@@ -96,7 +102,7 @@ def _split(items: list[_T], most: int) -> list[list[_T]]:
 
 
 def _blocks(view: View, most_models: int) -> Iterator[tuple[list[str], list[str]]]:
-    for cohorts in _split(view.cohorts, _COHORTS):
+    for cohorts in _split(view.cohorts, _COLUMNS):
         present = [model for model in view.models if any(view.at(model, c) for c in cohorts)]
         for models in _split(present, most_models):
             yield models, cohorts
@@ -112,11 +118,25 @@ def _suffixes(cohorts: list[str]) -> dict[str, str]:
     return {cohort: f"-{name}" for cohort, name in zip(cohorts, plain, strict=True)}
 
 
-def _save(sheet: Sheet, stem: Path) -> None:
+@cache
+def _families() -> list[str]:
+    """The fonts to take each character from, in turn."""
+    fontManager.addfont(Path(__file__).with_name("font") / "SurvcalSans.ttf")
+    installed = set(fontManager.get_font_names())
+    return [name for name in _FONTS if name in installed]
+
+
+@contextmanager
+def journal_style() -> Iterator[None]:
+    """Matplotlib's settings for a sheet. A user's own must not change its bytes or its layout."""
     with matplotlib.rc_context():
-        # A user's matplotlibrc must not change the bytes, nor break the fixed layout.
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams.update(_STYLE | {"font.family": _families()})
+        yield
+
+
+def _save(sheet: Sheet, stem: Path) -> None:
+    with journal_style():
         figure = sheet()
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
         figure.savefig(stem.with_suffix(".png"), dpi=300, pil_kwargs={"compress_level": 3})

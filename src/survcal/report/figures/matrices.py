@@ -16,7 +16,7 @@ from survcal.report.view import View
 
 ROW_LABEL_WIDTH = 1.6
 GRID_LABEL_WIDTH = 0.75
-_CELL = 0.9
+CELL = 0.9
 """The share of its place in the grid that a cell fills."""
 
 
@@ -92,7 +92,7 @@ def grid(view: View, models: list[str], cohorts: list[str]) -> Grid:
         for run, chart in zip(runs, shared, strict=True):
             if run.model in models:
                 cells[i, models.index(run.model)] = chart, wording.folds_rejected(run.headline)
-        when = "" if view.own_horizons else view.moment(runs[0].headline["horizon"])
+        when = "" if view.own_horizons else view.moment(view.headline(cohort))
         labels.append((cohort if len(view.cohorts) > 1 else "", when))
     return Grid(labels, models, cells)
 
@@ -104,25 +104,25 @@ def draw_grid(ax: Axes, content: Grid) -> None:
     for (i, j), (chart, rejected) in content.cells.items():
         foot = count - 1 - i
         low, high = chart.y.limits
-        stretch = _CELL / (high - low)
+        stretch = CELL / (high - low)
         for mark in chart.marks:
             if isinstance(mark, Line):
                 x, y = ((np.minimum(values, high) - low) * stretch for values in (mark.x, mark.y))
                 width = {marks.THICK: 1.1, marks.MEDIUM: 0.5}.get(mark.width, mark.width)
                 ax.add_line(draw.line(replace(mark, x=j + x, y=foot + y, width=width, shape=None)))
-        ax.text(j + 0.05, foot + _CELL - 0.05, rejected, size=SMALL - 1, va="top")
+        ax.text(j + 0.04, foot + CELL - 0.04, rejected, size=SMALL, va="top")
         (bottom, zero), *_, (top, label) = chart.y.ticks.items()
         ticks |= {foot + (bottom - low) * stretch: zero, foot + (top - low) * stretch: label}
-    frames = [_square(j, count - 1 - i, _CELL) for i, j in content.cells]
+    frames = [_square(j, count - 1 - i, CELL) for i, j in content.cells]
     ax.add_collection(PolyCollection(frames, facecolors="none", edgecolors="0.75", linewidths=0.5))
     columns = len(content.models)
-    names = [fitted(name, 0.98 * _width(ax) / columns, SMALL, 4) for name in content.models]
-    ax.set_xticks(np.arange(columns) + _CELL / 2, names, size=SMALL, **LITERAL)
-    ax.set_yticks(list(ticks), list(ticks.values()), size=SMALL - 1)
-    ax.set(xlim=(-0.02, columns), ylim=(-0.02, count - 1 + _CELL + 0.02))
+    names = [fitted(name, CELL * _width(ax) / columns, SMALL, 4) for name in content.models]
+    ax.set_xticks(np.arange(columns) + CELL / 2, names, size=SMALL, **LITERAL)
+    ax.set_yticks(list(ticks), list(ticks.values()), size=SMALL)
+    ax.set(xlim=(-0.02, columns), ylim=(-0.02, count - 1 + CELL + 0.02))
     for i, parts in enumerate(content.cohorts):
         label = "\n".join(fitted(part, GRID_LABEL_WIDTH, SMALL, 2) for part in parts if part)
-        ax.text(columns, count - 1 - i + _CELL / 2, label, size=SMALL, va="center", **LITERAL)
+        ax.text(columns, count - 1 - i + CELL / 2, label, size=SMALL, va="center", **LITERAL)
     key = "Predicted risk, over the same range as observed risk. Corner: folds rejected."
     ax.set_xlabel(fitted(key, _width(ax), NORMAL), size=NORMAL)
     ax.set_ylabel("Observed risk", size=NORMAL)

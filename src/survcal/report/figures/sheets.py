@@ -5,6 +5,7 @@ several times over.
 """
 
 import math
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -44,8 +45,7 @@ def panels(charts: list[Chart], heading: str = "") -> Figure:
         row, column = divmod(k, columns)
         corner = _LEFT + column * (across + _GAP), foot + (rows - 1 - row) * step
         ax = _axes(figure, *corner, across, up)
-        ax.tick_params(labelleft=column == 0, labelbottom=k + columns >= len(charts))
-        draw.panel(ax, chart)
+        draw.panel(ax, chart, x_ticks=k + columns >= len(charts), y_ticks=column == 0)
         _above(ax, subtitles[k], 0.05, size=SMALL, color="0.3")
         _above(ax, titles[k], 0.05 + height(subtitles), size=NORMAL)
 
@@ -77,14 +77,14 @@ def grid(content: matrices.Grid) -> Figure:
     labels = [
         fitted(part, matrices.GRID_LABEL_WIDTH, SMALL, 2) for row in content.cohorts for part in row
     ]
-    left, right = 0.58, max(inches(label, SMALL) for label in labels) + _EDGE
+    left, right = 0.64, max(inches(label, SMALL) for label in labels) + _EDGE
     width = ONE_COLUMN if len(content.models) == 1 else TWO_COLUMNS
     across = width - left - right
     cell = across / len(content.models)
     up = min(cell, 8 / len(content.cohorts), 2.0) * len(content.cohorts)
-    names = [fitted(name, 0.98 * cell, SMALL, 4) for name in content.models]
+    names = [fitted(name, matrices.CELL * cell, SMALL, 4) for name in content.models]
     lines = {
-        label.removesuffix(", 95% interval"): line
+        label.removesuffix(", 95% interval"): replace(line, shape=None)
         for chart, _ in content.cells.values()
         for label, line in chart.legend.items()
     }

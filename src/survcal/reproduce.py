@@ -1,0 +1,281 @@
+"""Experiment B of "Good Rankings, Wrong Probabilities", beside the paper's own counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from survcal.api import Audit, audit
+from survcal.errors import InputError
+from survcal.files import whole_files, write_csv
+from survcal.report import tabular
+from survcal.report.tabular import Cell, Table
+from survcal.report.wording import listed, number, percent
+from survcal.report.write import report_files
+
+# Folds rejected, from section 4.2 of the paper. It gives MCAT's count only through the total.
+_BY_COHORT = {"BLCA": 30, "BRCA": 40, "GBMLGG": 42, "LUAD": 37, "UCEC": 5}
+_BY_MODEL = {
+    "MCAT": 20,
+    "AMIL": 2,
+    "AMIL-bilinear": 20,
+    "AMIL-concat": 20,
+    "DeepSets": 10,
+    "DeepSets-bilinear": 17,
+    "DeepSets-concat": 19,
+    "MI-FCN": 7,
+    "MI-FCN-bilinear": 17,
+    "MI-FCN-concat": 21,
+    "SNN": 1,
+}
+_FOLDS = 5
+_CALLED_GATING = ("AMIL", "DeepSets", "MI-FCN")
+_FUSED = "-bilinear$|-concat$"
+_GOOD_C = 0.65
+
+_HEADINGS = {
+    "folds": "Folds",
+    "published": "Published",
+    "reproduced": "Reproduced",
+    "default": "Valid test",
+    "recalibrated": "Recalibrated",
+}
+_LIMITS = (
+    "These folders hold one score a patient and no probabilities. Every count before recalibration "
+    "is therefore about the paper's reconstruction, the KM shift, which reads each score as a log "
+    "hazard ratio although it is minus a sum of four survival values. Experiment A is not repeated."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One of the paper's claims, whether it holds here, and the figures that say so."""
+
+    claim: str
+    status: str
+    evidence: str
+
+
+@dataclass(frozen=True, eq=False)
+class Reproduction:
+    """The same predictions audited under the paper's protocol and under the default one."""
+
+    paper: Audit
+    default: Audit
+
+    @property
+    def counts(self) -> pl.DataFrame:
+        """Folds rejected, for each cohort, each model and all together.
+
+        `published` is the paper's count and `reproduced` that of its protocol here. `default` is
+        the default protocol's at the median event time, and `recalibrated` the same after repair.
+        """
+        sources = {
+            "reproduced": _headlines(self.paper, "km_shift"),
+            "default": _headlines(self.default, "km_shift"),
+            "recalibrated": _headlines(self.default, "recalibrated"),
+        }
+        groups = [("cohort", name, n, pl.col("cohort") == name) for name, n in _BY_COHORT.items()]
+        groups += [("model", name, n, pl.col("model") == name) for name, n in _BY_MODEL.items()]
+        groups += [("all", "All", sum(_BY_COHORT.values()), pl.lit(True))]
+        return pl.DataFrame(
+            {"by": by, "name": name, "folds": sources["reproduced"].filter(mine)["folds"].sum()}
+            | {"published": published}
+            | {column: _rejected(rows.filter(mine)) for column, rows in sources.items()}
+            for by, name, published, mine in groups
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The paper's claims about Experiment B and recalibration, each against these audits."""
+        return list(_findings(self))
+
+    def table(self) -> Table:
+        """`counts`, ready to be shown."""
+        rows = [
+            {"Cohort or model": Cell(row["name"])}
+            | {heading: tabular.whole(row[name]) for name, heading in _HEADINGS.items()}
+            for row in self.counts.iter_rows(named=True)
+        ]
+        caption = (
+            "Folds rejected at the median event time, after Benjamini-Hochberg correction: as "
+            "published, under the paper's protocol here, under the default protocol's valid test, "
+            "and under that test after recalibration."
+        )
+        return Table.of(caption, rows)
+
+    def markdown(self) -> str:
+        """The text of ``reproduction.md``."""
+        parts = ["# Experiment B, reproduced", tabular.markdown(self.table()).strip(), _LIMITS]
+        for each in self.findings:
+            parts += [f"## {each.claim}", f"**{each.status}.** {each.evidence}"]
+        return "\n\n".join(parts) + "\n"
+
+    def show(self) -> None:
+        """Print the counts and the findings."""
+        from survcal.report.terminal import print_findings
+
+        claims = [(each.claim, each.status, each.evidence) for each in self.findings]
+        print_findings(self.table(), _LIMITS, claims)
+
+    def save(self, directory: str | Path, *, report: bool = True) -> None:
+        """Write the comparison, and both audits in ``paper/`` and ``default/``: all or nothing."""
+        folder = Path(directory)
+        audits = {"paper": self.paper, "default": self.default}
+        stale = [f"{n}/{file}" for n in audits for file in report_files(folder / n)]
+        with whole_files(folder, stale, inputs=self.paper.input_paths) as staging:
+            for name, each in audits.items():
+                each.save(staging / name, report=report)
+            write_csv(self.counts, staging / "counts.csv")
+            (staging / "reproduction.md").write_bytes(self.markdown().encode())
+
+
+def reproduce(results: str | Path, *, workers: int | None = None) -> Reproduction:
+    """Audit MCAT's published ``results/ICCV`` folder under both protocols.
+
+    Parameters
+    ----------
+    results
+        The folder, from https://github.com/mahmoodlab/MCAT.
+    workers
+        The most local processes to use. It changes no result.
+    """
+    paper = audit(results, protocol="paper", time_unit="months", workers=workers)
+    _require_published_runs(paper, results)
+    return Reproduction(paper, audit(results, time_unit="months", workers=workers))
+
+
+def _require_published_runs(paper: Audit, path: str | Path) -> None:
+    """The correction runs over all 275 folds, so no other set gives comparable counts."""
+    wanted = {(model, cohort) for model in _BY_MODEL for cohort in _BY_COHORT}
+    found = {
+        (model, cohort): n for model, cohort, n in paper.runs["model", "cohort", "folds"].rows()
+    }
+    faults = {
+        "lacks all or some folds of": [run for run in wanted if found.get(run) != _FOLDS],
+        "also holds": [run for run in found if run not in wanted],
+    }
+    for fault, runs in faults.items():
+        if runs:
+            names = listed([f"{model!r} on {cohort!r}" for model, cohort in sorted(runs)], 3)
+            raise InputError(
+                f"{path} {fault} {names}. Give the whole of results/ICCV from "
+                "https://github.com/mahmoodlab/MCAT, or use `survcal audit` for other results."
+            )
+
+
+def _headlines(audited: Audit, method: str) -> pl.DataFrame:
+    return audited.summary.filter(method=method, headline=True)
+
+
+def _rejected(rows: pl.DataFrame) -> int:
+    return int(rows["folds_rejected"].sum())
+
+
+def _having(verdict: str, rows: pl.DataFrame) -> int:
+    return rows.filter(verdict=verdict).height
+
+
+def _mean(rows: pl.DataFrame, column: str) -> float:
+    return float(rows[column].drop_nulls().to_numpy().mean())
+
+
+def _holds(condition: bool) -> str:
+    return "Holds" if condition else "Does not hold"
+
+
+def _findings(done: Reproduction) -> Iterator[Finding]:
+    paper = _headlines(done.paper, "km_shift")
+    valid, repaired = (_headlines(done.default, m) for m in ("km_shift", "recalibrated"))
+    yield _widespread(paper, valid)
+    yield _ranking(paper, valid)
+    yield _repair(done, valid, repaired)
+    yield _low_power(paper, valid)
+    yield _trade_off(paper, repaired)
+    yield _gating(paper, valid)
+
+
+def _widespread(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
+    pairs = _having("miscalibrated", valid)
+    return Finding(
+        "Miscalibration is widespread",
+        _holds(2 * _rejected(paper) > paper["folds"].sum() and 2 * pairs > valid.height),
+        f"The paper's protocol rejects {_rejected(paper)} of {paper['folds'].sum()} folds, against "
+        f"{sum(_BY_COHORT.values())} published. That test also rejects true models too often, but "
+        f"a valid one still rejects {_rejected(valid)} folds and {pairs} of {valid.height} pairs.",
+    )
+
+
+def _ranking(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
+    theirs, ours = (t.filter(model="MCAT", cohort="GBMLGG").to_dicts()[0] for t in (paper, valid))
+    return Finding(
+        "A model can rank well and give wrong probabilities",
+        _holds(theirs["c_index"] > _GOOD_C and ours["verdict"] == "miscalibrated"),
+        f"MCAT on GBMLGG has a C-index of {number(theirs['c_index'], 3)} (published: 0.817) and "
+        f"fails {theirs['folds_rejected']} of {_FOLDS} folds, or {ours['folds_rejected']} under "
+        f"the valid test. It predicts {percent(ours['predicted'])} where "
+        f"{percent(ours['observed'])} was observed.",
+    )
+
+
+def _repair(done: Reproduction, valid: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
+    before, platt = (_headlines(done.paper, method) for method in ("km_shift", "platt"))
+    failing = _having("miscalibrated", valid), _having("miscalibrated", repaired)
+    return Finding(
+        "Recalibration recovers much of the lost calibration",
+        _holds(2 * _rejected(platt) < _rejected(before) and 2 * failing[1] < failing[0]),
+        "The paper shows this only for Experiment A. Here its Platt scaling takes rejected folds "
+        f"from {_rejected(before)} to {_rejected(platt)}; it drops censored patients, and leaves a "
+        f"mean O/E of {number(_mean(platt, 'oe'))}. The default calibrator takes miscalibrated "
+        f"pairs from {failing[0]} to {failing[1]}, with a mean O/E of "
+        f"{number(_mean(repaired, 'oe'))}, and mean IPA from {number(_mean(valid, 'ipa'), 3)} to "
+        f"{number(_mean(repaired, 'ipa'), 3)}. Yet {_having('uninformative', repaired)} pairs are "
+        f"then uninformative, and {_having('calibrated', repaired)} are shown to be calibrated.",
+    )
+
+
+def _low_power(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
+    theirs, ours = paper.filter(cohort="UCEC"), valid.filter(cohort="UCEC")
+    return Finding(
+        "UCEC's few failures are no proof of calibration",
+        _holds(_having("calibrated", ours) == 0),
+        f"The paper's protocol rejects {_rejected(theirs)} of its {theirs['folds'].sum()} folds. "
+        f"With folds pooled, {_having('miscalibrated', ours)} of its {ours.height} models are "
+        f"miscalibrated and {_having('calibrated', ours)} are calibrated.",
+    )
+
+
+def _trade_off(paper: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
+    good = pl.col("c_index") > _GOOD_C
+    both = paper.filter(good, pl.col("folds_rejected") <= 1).height
+    mended = repaired.filter(good, ~pl.col("reject")).height
+    return Finding(
+        "Discrimination and calibration pull in opposite directions",
+        _holds(both == mended == 0),
+        f"Of {paper.filter(good).height} pairs with a C-index above {_GOOD_C}, {both} fail at most "
+        "one fold under the paper's protocol, where it reports none. After recalibration, which "
+        f"keeps the order of patients, {mended} pairs rank that well and pass the valid test.",
+    )
+
+
+def _gating(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
+    gating, fused = pl.col("model").is_in(_CALLED_GATING), pl.col("model").str.contains(_FUSED)
+    counts = [
+        f"{_rejected(rows)} of {rows['folds'].sum()}" for rows in map(paper.filter, (gating, fused))
+    ]
+    ours, others = valid.filter(gating), valid.filter(fused)
+    return Finding(
+        "Gating fusion is better calibrated than bilinear or concatenation fusion",
+        # No count could rescue this claim, because the models are not what it takes them for.
+        _holds(False),
+        f"The counts reproduce: {counts[0]} folds against {counts[1]}. But the three models that "
+        "the paper calls gating have no fusion and read slides alone; in MCAT's code, the suffix "
+        "_sig selects a gene table. Their predicted risks vary little (mean SD "
+        f"{percent(_mean(ours, 'predicted_sd'))} against {percent(_mean(others, 'predicted_sd'))})"
+        ", so they stay near the Kaplan-Meier curve, which passes. Of their "
+        f"{ours.height} pairs, {_having('calibrated', ours)} are calibrated and "
+        f"{_having('uninformative', ours)} uninformative. The SNN passes for the same reason.",
+    )
