@@ -51,6 +51,7 @@ def test_one_endpoint_s_times_are_not_paired_with_another_s_events():
     [
         ({"time": [1, 2], "status": [1, 2], **RISK}, "coded 1/2"),
         ({"time": [1, 2], "event": [2, 2], **RISK}, "coded 1/2"),
+        ({"time": [1, 2], "event": [0, 2], "cohort": ["A", "B"], **RISK}, "coded 1/2"),
         ({"time": [1, 2], "cens": [1, 0], **RISK}, "--column censorship=cens"),
         ({"time": [1, 2], "event": [1, 0], "censorship": [1, 0], **RISK}, "contradicts"),
         ({"time": [1, 2], "censorship": [2, 0], **RISK}, "neither 1 (censored) nor 0"),
@@ -65,6 +66,12 @@ def test_one_endpoint_s_times_are_not_paired_with_another_s_events():
 )
 def test_what_is_ambiguous_is_never_guessed(frame, cause):
     assert cause in refusal(frame)
+
+
+def test_training_rows_are_found_under_other_names():
+    frame = {"time": [1, 2], "event": [1, 0], "phase": ["II", "III"], **RISK}
+    assert len(only_sample(frame)) == 2
+    assert len(only_sample(frame | {"set": ["train", "test"]})) == 1
 
 
 def test_competing_events_without_censoring_can_be_said_in_words():

@@ -101,7 +101,7 @@ class Columns:
         for header in self.table.columns:
             # The least sure names include gene symbols, such as `T`, so they count only if used.
             role = names.role_of(header)
-            likely = role is not None and (role[1] < 2 or role[0] == "id")
+            likely = role is not None and role[0] != "split" and (role[1] < 2 or role[0] == "id")
             if likely or names.is_unnamed(header) or names.is_revealing(header):
                 found.add(header)
         return found
@@ -136,11 +136,7 @@ def match_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
             _add_to_series(found, *point, header)
         elif (role := names.role_of(header)) and role[0] not in found.chosen:
             found.candidates[role[0]].append((role[1], header))
-    # `T` and `E` are lifelines's names as a pair; alone, `T` is as often a tumour's stage.
-    pair = [found.candidates["time"], found.candidates["event"]]
-    if not all(any(tier > 1 for tier, _ in options) for options in pair):
-        for options in pair:
-            options[:] = [(tier, header) for tier, header in options if tier < 2]
+    _drop_doubtful(found)
     if "id" not in found.chosen and not found.candidates["id"] and _is_label_index(table):
         found.candidates["id"].append((0, table.columns[0]))
     return found
@@ -164,6 +160,21 @@ def _apply_choices(found: Columns, chosen: Mapping[str, str]) -> set[str]:
             found.candidates[role].append((0, header))
         taken |= {header} if header else set()
     return taken
+
+
+def _drop_doubtful(found: Columns) -> None:
+    """Withdraw names that have a role only in the right company."""
+    # `T` and `E` are lifelines's names as a pair; alone, `T` is as often a tumour's stage.
+    pair = [found.candidates["time"], found.candidates["event"]]
+    if not all(any(tier > 1 for tier, _ in options) for options in pair):
+        for options in pair:
+            options[:] = [(tier, header) for tier, header in options if tier < 2]
+    # Words such as `set` and `phase` have other uses, so they count only over training rows.
+    found.candidates["split"] = [
+        (tier, header)
+        for tier, header in found.candidates["split"]
+        if tier == 0 or found.table.texts(header).str.contains("(?i)^train(ing)?$").any()
+    ]
 
 
 def _add_to_series(found: Columns, family: str, number: float, header: str) -> None:

@@ -36,7 +36,7 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
     "model": ("model_?name",),
     "cohort": ("cohort_?name",),
     "fold": ("cv_?fold|k_?fold|fold_?(?:id|idx|index|number)|folds",),
-    "split": (),
+    "split": ("data_?split|split_name|(?:data|sub)?set|partition|phase|group",),
     "risk": ("risk_?scores?",),
     "log_hazard": ("loghazard|log_partial_hazard|log_hazard_ratio|log_hr|linear_predictors?|lp",),
     "horizon": ("eval_time|prediction_time",),
@@ -104,7 +104,9 @@ def is_revealing(header: str) -> bool:
 
 def looks_predicted(header: str) -> bool:
     """Whether a name without a role, such as `surv_12`, may hold predicted probabilities."""
-    return bool(re.match(r"(?:[sfp]_?)?\d|(?:surv|prob|pred|cif|risk|logit|hazard)", key(header)))
+    return bool(
+        re.match(r"(?:[sfp]_?)?\d|(?:surv|prob|pred|cif|risk|logit|hazard|horizon)", key(header))
+    )
 
 
 def series_of(header: str) -> tuple[str, float] | None:

@@ -8,7 +8,6 @@ from survcal.errors import InputError
 from survcal.outcomes import Outcomes
 from survcal.readers import names
 from survcal.readers.columns import Columns, endpoint_of
-from survcal.readers.tables import Table
 from survcal.readers.tables.table import shown
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "wahr", "vrai"], 1.0) | dict.fromkeys(
@@ -61,7 +60,7 @@ def _events(columns: Columns) -> tuple[str, Floats]:
                 f"censorship={header}."
             )
         columns.need("event")
-    codes = [_codes(table, header, role == "censorship") for role, header in found.items()]
+    codes = [_codes(columns, header, role == "censorship") for role, header in found.items()]
     headers = list(found.values())
     if len(codes) == 2:
         problem = (
@@ -72,11 +71,12 @@ def _events(columns: Columns) -> tuple[str, Floats]:
     return headers[0], codes[0]
 
 
-def _codes(table: Table, header: str, censorship: bool) -> Floats:
+def _codes(columns: Columns, header: str, censorship: bool) -> Floats:
+    table = columns.table
     cells = table.frame[header]
     if cells.dtype != pl.String or (table.numeric_columns([header]) and not _has_words(cells)):
         codes = table.numbers(header)
-        _check_numbers(table, header, codes, censorship)
+        _check_numbers(columns, header, codes, censorship)
         return 1 - codes if censorship else codes
     flags = _FLAGS | {"1": 1.0, "0": 0.0}
     meanings = {word: 1 - flag if censorship else flag for word, flag in flags.items()} | _STATES
@@ -93,11 +93,25 @@ def _has_words(cells: pl.Series) -> bool:
     )
 
 
-def _check_numbers(table: Table, header: str, codes: Floats, censorship: bool) -> None:
+def _lacks_zero_beside_two(columns: Columns, codes: Floats) -> bool:
+    """Whether no model and cohort has both codes: a table may join sources coded differently."""
+    labels = {
+        role: columns.table.frame[min(columns.candidates[role])[1]]
+        for role in ("model", "cohort")
+        if columns.candidates.get(role)
+    }
+    code = pl.col("code")
+    both = (code == 0).any() & (code == 2).any()
+    frame = pl.DataFrame({**labels, "code": codes})
+    return not frame.select((both.over(list(labels)) if labels else both).any()).item()
+
+
+def _check_numbers(columns: Columns, header: str, codes: Floats, censorship: bool) -> None:
+    table = columns.table
     if censorship:
         problem = "is neither 1 (censored) nor 0 (the event). For competing events, use `event`."
         table.refuse((codes != 0) & (codes != 1), header, problem)
-    elif codes.min() >= 1 and codes.max() == 2:
+    elif codes.max() == 2 and _lacks_zero_beside_two(columns, codes):
         raise table.error(
             int(codes.argmax()),
             header,

@@ -30,8 +30,8 @@ class _Layout(NamedTuple):
     header_end: int
 
 
-def read_delimited(text: str, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
-    """The cells as text under their headers, and the line on which each row starts."""
+def read_delimited(text: str, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints, str]:
+    """The cells as text under their headers, the line on which each row starts, the separator."""
     head = _first_lines(text)
     limits.LINE.check(max(map(len, head), default=0), name)
     layouts = [found for mark in SEPARATORS if (found := _layout(head, mark, hints))]
@@ -42,11 +42,11 @@ def read_delimited(text: str, name: str, hints: Sequence[str]) -> tuple[pl.DataF
     lines = body.count("\n") + (bool(body) and not body.endswith("\n"))
     limits.check_shape(lines, layout.width, name)
     grid = _split_plain(body, layout)
-    if grid is not None and grid.height == lines:
+    if grid is not None and grid.height == lines and _is_full(grid, body, layout.separator):
         rows = np.arange(lines) + layout.header_end + 1
     else:
         grid, rows = _split_carefully(body, layout, name)
-    return below_header(grid, layout.header, rows)
+    return *below_header(grid, layout.header, rows), layout.separator
 
 
 def _first_lines(text: str) -> list[str]:
@@ -89,32 +89,58 @@ def _split_plain(body: str, layout: _Layout) -> pl.DataFrame | None:
         return None
 
 
+def _is_full(grid: pl.DataFrame, body: str, separator: str) -> bool:
+    """Whether every row has all its cells. polars pads a short row without a word."""
+    if not grid.to_series(-1).null_count():
+        return True
+    between = body.count(separator)
+    if '"' in body:
+        between -= sum(int(c.str.count_matches(separator, literal=True).sum()) for c in grid)
+    rows = grid.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    return bool(between == rows * (grid.width - 1))
+
+
 def _split_carefully(body: str, layout: _Layout, name: str) -> tuple[pl.DataFrame, Ints]:
     """Read cells that span lines, and name the line of a row that cannot be read."""
     # A space after a closing quote is harmless, but a strict reader would refuse it.
     body = re.sub(rf'" +(?=[{layout.separator}\n]|$)', '"', body)
     stream = io.StringIO(body)
     reader = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    rows, starts, line = [], [], layout.header_end + 1
+    rows, starts, widths, line = [], [], [], layout.header_end + 1
     try:
         for row in reader:
             if filled(row[layout.width :]):
-                raise InputError(
-                    f"{name}, row {line}: has {len(row)} cells, but the header has "
-                    f"{layout.width}. Look for a {layout.separator!r} inside a value, such as a "
-                    "decimal comma, and quote that value; or give every column a header."
-                )
-            if row:
+                raise _uneven(name, line, len(row), layout)
+            if filled(row):
                 cells = [cell or None for cell in row[: layout.width]]
                 rows.append(cells + [None] * (layout.width - len(cells)))
                 starts.append(line)
+                widths.append(len(row))
             line = layout.header_end + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{name}, row {line}: cannot be split into cells ({error}). Look for a quotation "
             "mark that is not closed."
         ) from None
+    # Among patients, a cell too few or too many shifts the rest. Lists of genes may be ragged.
+    if layout.known_names > 2 and widths:
+        named = max(place for place, header in enumerate(layout.header, 1) if header.strip())
+        usual = layout.width if layout.width in widths or widths[0] < named else widths[0]
+        for position in np.flatnonzero(np.array(widths) != usual)[:1]:
+            raise _uneven(name, starts[position], widths[position], layout)
     return pl.DataFrame(rows, _schema(layout), orient="row"), np.array(starts, dtype=np.int64)
+
+
+def _uneven(name: str, line: int, cells: int, layout: _Layout) -> InputError:
+    fix = (
+        f"Look for a {layout.separator!r} inside a value, such as a decimal comma, and quote that "
+        "value; or give every column a header."
+        if cells > layout.width
+        else f"Check that the file is whole, and keep the {layout.separator!r} of an empty cell."
+    )
+    return InputError(
+        f"{name}, row {line}: has {cells} cells, but the header has {layout.width}. {fix}"
+    )
 
 
 def _schema(layout: _Layout) -> dict[str, pl.DataType]:

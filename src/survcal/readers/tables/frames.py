@@ -19,7 +19,7 @@ def read_frame(given: Any, name: str) -> tuple[pl.DataFrame, Ints]:
     if isinstance(given, pl.DataFrame):
         limits.check_shape(*given.shape, name)
         return _tidy(given.columns, given.get_columns())
-    if not (isinstance(given, Mapping) or hasattr(given, "iloc")) or not hasattr(given, "keys"):
+    if not (isinstance(given, Mapping) or (hasattr(given, "iloc") and given.ndim == 2)):
         raise InputError(
             f"Expected a path or a pandas or polars frame, but got {type(given).__name__}. To "
             "audit arrays, build a table from them with survcal.prediction_table."

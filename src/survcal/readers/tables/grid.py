@@ -24,7 +24,10 @@ def find_header(head: Sequence[Row], hints: Sequence[str]) -> tuple[int, int]:
     """The position of the header among the first rows, and how many of its names are known."""
     known = [names.count_known(row[:200], hints) for row in head]
     if max(known, default=0) >= 2:
-        return known.index(max(known)), max(known)
+        # A comment may list the columns, though NumPy writes its only header as one.
+        plain = [not (row[0] or "").startswith("#") if row else True for row in head]
+        best = max(range(len(head)), key=lambda at: (known[at] >= 2 and plain[at], known[at]))
+        return best, known[best]
     # Nothing familiar: a title is narrower than the table, whose header may lack an index's name.
     widths = [filled(row) for row in head]
     widest = max(widths, default=0)

@@ -50,7 +50,7 @@ def read_table(given: TableInput, hints: Sequence[str] = (), name: str = "the fr
         try:
             data = _bytes_of(path)
             source = Source(path.name, hashlib.sha256(data).hexdigest())
-            frame, rows = _parse(_unpack(data, name), name, hints)
+            frame, rows, separator = _parse(_unpack(data, name), name, hints)
         except InputError:
             raise
         except MemoryError:
@@ -58,11 +58,13 @@ def read_table(given: TableInput, hints: Sequence[str] = (), name: str = "the fr
         except _DAMAGED as error:
             raise InputError(f"{name} cannot be read ({error}). Save it again.") from None
     else:
-        frame, rows = read_frame(given, name)
+        (frame, rows), separator = read_frame(given, name), ""
         source = Source(name, _digest(frame))
     if not frame.height:
         raise no_table(name)
-    return Table(name, frame, rows, source, decimal_marks(frame))
+    # Semicolons come from countries where `1.250` may well be in thousands.
+    marks = decimal_marks(frame) or frozenset(".," if separator == ";" else "")
+    return Table(name, frame, rows, source, marks)
 
 
 def _bytes_of(path: Path) -> bytes:
@@ -134,11 +136,12 @@ def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
     return stream.read(size)
 
 
-def _parse(data: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
+def _parse(data: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints, str]:
+    """The cells, their rows' numbers, and the separator if the table is text."""
     if data.startswith(_ZIP):
-        return read_workbook(data, name, hints)
+        return *read_workbook(data, name, hints), ""
     if data.startswith(_PARQUET) and b"\0" in data:
-        return read_parquet(data, name)
+        return *read_parquet(data, name), ""
     limits.ROWS.check(data.count(b"\n") - 1, name)
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()

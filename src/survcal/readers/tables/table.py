@@ -46,7 +46,7 @@ class Table:
     rows
         Each row's number as its owner counts: the line or sheet row of a file, else from 1.
     marks
-        The decimal marks that the table's numbers plainly use.
+        The decimal marks that the table may use, as far as its numbers show.
     """
 
     name: str
