@@ -44,12 +44,13 @@ def fold_p_values(design: Design, studies: int, rng: Rng) -> tuple[Floats, Float
     return np.array(single), np.array(combined)
 
 
-def level(studies: int, seed: int) -> None:
+def level(names: list[str], studies: int, seed: int) -> None:
     """How often true models are rejected."""
     print("| True model | n | One fold, 5% | One fold, 0.1% | Five folds, 5% | Five folds, 0.1% |")
     print("|---|--:|--:|--:|--:|--:|")
     rates = []
-    for name, design in TRUE_MODELS.items():
+    for name in names:
+        design = TRUE_MODELS[name]
         found = fold_p_values(design, studies, stream(seed, name))
         rates.append(np.ravel([(p[:, None] <= LEVELS).mean(axis=0) for p in found]))
         _level_row(f"{name} | {design.n:,}", rates[-1])
@@ -89,9 +90,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=("level", "power"))
     parser.add_argument(
-        "--replicates", type=int, help="by default 2,000 for level, 1,000 for power"
+        "--replicates", type=int, help="by default 1,500 for level, 1,000 for power"
     )
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--only", action="append", choices=TRUE_MODELS, metavar="TRUE_MODEL")
     given = parser.parse_args()
-    table, usual = (level, 2000) if given.table == "level" else (power, 1000)
-    table(given.replicates or usual, given.seed)
+    if given.table == "level":
+        level(given.only or list(TRUE_MODELS), given.replicates or 1500, given.seed)
+    else:
+        power(given.replicates or 1000, given.seed)

@@ -128,6 +128,9 @@ TRUE_MODELS = {
     "delayed entry": replace(_GBMLGG, n=200, entry=1),
     "delayed entry, both": replace(_BRCA, n=600, entry=0.7, dependent=0.5, crossing=0.5),
     "delayed entry, competing risks": replace(_LUAD, n=200, entry=1, competing=0.3),
+    "both, with high risks coming late": replace(_BRCA, n=700, dependent=0.5, crossing=-0.5),
+    "both, with low risks censored more": replace(_BRCA, n=500, dependent=-0.8, crossing=0.5),
+    "half near certain": replace(_LUAD, n=200, sd=2.5, levels=2, scale=60),
     "censoring highest at both ends": replace(_GBMLGG, n=1500, bowed=0.25, crossing=0.5),
 }
 

@@ -35,14 +35,15 @@ def test_with_complete_follow_up_it_is_the_score_test_of_a_cloglog_regression():
 
 
 def test_residuals_of_a_case_worked_by_hand():
-    # With no events, the hazard log(4) accrues evenly, so Q is 3/4 at first and 1/2 at time 1, when
-    # one of three is censored. That is a censoring hazard of 1/3: later changes weigh exp(1/3).
+    # No events, so only the 3 imagined ones shape the hazard log(4), each half over an exposure of
+    # 3 + (patients at risk) log(4). One of three is censored at time 1: the rest weighs e^(1/3).
     found = residuals(Outcomes.of([3, 1, 2], [0, 0, 0]), np.full(3, 0.75), 2)
-    later = np.exp(1 / 3)
+    first, second = 1 / (3 + np.array([3, 2]) * np.log(4))
+    q, later = 1 - 4 ** -(second / (first + second)), np.exp(1 / 3)
     assert found.rows.tolist() == [1, 2, 0]
-    assert found.value == pytest.approx([-1 / 4, -1 / 4 - later / 2, -1 / 4 - later / 2])
-    # Of the variance 3/16, a share of 1/16 is resolved by time 1.
-    assert found.share == pytest.approx(np.full(3, 3 / (1 + 2 * later)))
+    assert found.value == pytest.approx(q - 0.75 - np.array([0, later * q, later * q]))
+    # Of the variance 3/16, q/4 is still unresolved at time 1.
+    assert found.share == pytest.approx(np.full(3, 0.75 / (0.75 - q + later * q)))
 
 
 @pytest.mark.parametrize("events", [8, 10, 14])
@@ -78,6 +79,21 @@ def test_a_certain_prediction_rejects_only_if_contradicted(risk, time, event, im
     o = Outcomes.concat([rest, Outcomes.of([time], [event])])
     p_value = calibration_test(o, np.append(np.full(40, 0.5), risk), 1).p_value
     assert p_value == 0 if impossible else p_value > 0.2
+
+
+def test_near_certain_patients_do_not_hide_an_error_in_the_rest():
+    risk = np.repeat([0.1, 1], 50)
+    assert calibration_test(complete((np.arange(100) < 20) | (risk == 1)), risk, 1).p_value < 1e-5
+
+
+def test_censoring_among_near_certain_patients_raises_no_alarm():
+    design, rng = TRUE_MODELS["half near certain"], np.random.default_rng(0)
+    tests = [calibration_test(*design.draw(rng), design.horizon) for _ in range(150)]
+    assert max(test.statistic for test in tests) < 30
+
+
+def test_one_event_where_a_tenth_was_expected_is_not_significant():
+    assert calibration_test(complete(np.arange(100) < 1), np.full(100, 0.001), 1).p_value > 0.05
 
 
 def test_rounding_noise_in_a_constant_prediction_changes_nothing():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survcal.arrays import Bools, Floats
+from survcal.arrays import Bools, Floats, Ints
 from survcal.curves import Curves
 from survcal.errors import NotEstimable
 from survcal.metrics.hypotheses.result import TestResult
@@ -23,8 +23,8 @@ def d_calibration(o: Outcomes, curves: Curves) -> TestResult:
     if len(o) < _CELLS * _FEWEST_EXPECTED:
         raise NotEstimable(f"D-calibration needs at least {_CELLS * _FEWEST_EXPECTED} patients")
     cell = np.minimum((survival * _CELLS).astype(np.int64), _CELLS - 1)
-    each_lower = np.bincount(cell, ~event / (_CELLS * survival), _CELLS)
-    own = np.bincount(cell, minlength=_CELLS) - np.arange(_CELLS) * each_lower
+    each_lower = _by_cell(cell, ~event / (_CELLS * survival))
+    own = _by_cell(cell) - np.arange(_CELLS) * each_lower
     counts = own + _sum_above(each_lower)
     expected = len(o) / _CELLS
     return TestResult.chi_squared(((counts - expected) ** 2).sum() / expected, _CELLS - 1)
@@ -38,11 +38,15 @@ def a_calibration(o: Outcomes, curves: Curves) -> TestResult:
     survival, event = _survival_at_exit(o, curves, "A-calibration")
     cell = np.clip(np.ceil((1 - survival) * _CELLS).astype(np.int64) - 1, 0, _CELLS - 1)
     start = -np.log1p(-np.arange(_CELLS) / _CELLS)
-    expected = np.bincount(cell, -np.log(survival) - start[cell], _CELLS)
-    expected[:-1] += np.diff(start) * _sum_above(np.bincount(cell, minlength=_CELLS) * 1.0)[:-1]
-    merged = _merge(np.stack([np.bincount(cell, event, _CELLS), expected], axis=1)[::-1])
+    expected = _by_cell(cell, -np.log(survival) - start[cell])
+    expected[:-1] += np.diff(start) * _sum_above(_by_cell(cell))[:-1]
+    merged = _merge(np.stack([_by_cell(cell[event]), expected], axis=1)[::-1])
     observed, expected = merged.T
     return TestResult.chi_squared(((observed - expected) ** 2 / expected).sum(), len(merged))
+
+
+def _by_cell(cell: Ints, values: Floats | None = None) -> Floats:
+    return np.bincount(cell, values, _CELLS).astype(np.float64)
 
 
 def _sum_above(values: Floats) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from survcal.arrays import Floats, Ints
 from survcal.estimators import require_follow_up, timeline
-from survcal.metrics.hypotheses.working import Observation, Timing
+from survcal.metrics.hypotheses.working import Observation, Timing, covariate
 from survcal.outcomes import Outcomes
 
 _SMALLEST_RISK = 1e-12
@@ -102,9 +102,9 @@ def _weighted_sums(o: Outcomes, hazard: Floats) -> Floats:
     The three rows add up the weight times the change in Q; the weight times the outcome's variance
     that is resolved, over ``1 - risk``; and the same with the weight squared.
     """
-    line = timeline(o)
-    timing = Timing.fit(o, hazard)
-    observation = Observation.fit(o, timing)
+    line, score = timeline(o), covariate(hazard)
+    timing = Timing.fit(o, hazard, score)
+    observation = Observation.fit(o, timing, score)
     cuts = observation.cuts
     sums = np.empty((3, len(o)))
     for start in range(0, len(o), _BLOCK):

@@ -12,7 +12,9 @@ from survcal.metrics.hypotheses.residuals import Residuals
 from survcal.metrics.hypotheses.result import chi_squared_tail
 
 _MOST_STEPS = 50
-_LARGEST_TILT = 4.0
+_LARGEST_TILT = 30.0
+_ORDINARY_JUMP = 2.0
+_FINE_JUMP = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class NullScore:
     def of(cls, found: Residuals, terms: Floats, band: Ints) -> NullScore:
         """Summarise the patients by `band`, so that what follows costs the same for any number."""
         weight = found.information
-        columns = (1, found.risk, found.lumpiness, *terms)
+        columns = (np.ones(len(band)), found.risk, found.lumpiness, *terms)
         sums = np.array([np.bincount(band, weight * column) for column in columns])
         sums = sums[:, sums[0] > 0]
         information, (risk, lumpiness), mean = sums[0], sums[1:3] / sums[0], sums[3:] / sums[0]
@@ -49,6 +51,10 @@ class NullScore:
         """
         jump = directions @ self.jump
         jump /= np.sqrt(jump**2 @ (self.trials * self.risk * (1 - self.risk)) + 1e-300)[:, None]
+        # One outcome that covers the distance is as good as one that covers it many times. Left
+        # whole, such jumps of near-certain patients would make any distance seem easy to reach.
+        longest = np.maximum(distance, _ORDINARY_JUMP)[:, None]
+        jump = np.minimum(np.maximum(jump, -longest), longest)
         pull, odds = jump * self.trials, self.risk / (1 - self.risk)
         centre = pull @ self.risk
         tilt = np.log(distance)
@@ -67,13 +73,22 @@ class NullScore:
             tilt = np.minimum(tilt + step, high)
             tilt = np.where(tilt > low, tilt, (low + high) / 2)
         generating = (np.logaddexp(0, exponent + np.log(odds)) - np.log1p(odds)) @ self.trials
-        return np.maximum(2 * (t * (distance + centre) - generating), 0)
+        deviance: Floats = 2 * (t * (distance + centre) - generating)
+        return np.maximum(deviance, 0)
 
     def tail(self, statistic: float) -> float:
-        """The chance that the score's squared length reaches `statistic`."""
+        """The chance that the score's squared length reaches `statistic`.
+
+        Each direction is given the chi-squared tail of its own deviance, and these are averaged.
+        For a normal score that is exact.
+        """
         df = len(self.jump)
         directions = _directions(df)
-        rare = self.deviance(directions, np.full(len(directions), np.sqrt(statistic)))
+        distance = float(np.sqrt(statistic))
+        if df == 1:
+            # The score is then a count. With few events expected, allow for its whole steps.
+            distance = max(distance - max(np.abs(self.jump).max() - _FINE_JUMP, 0) / 2, 1e-3)
+        rare = self.deviance(directions, np.full(len(directions), distance))
         return sum(chi_squared_tail(value, df) for value in rare.tolist()) / len(rare)
 
 
@@ -85,9 +100,8 @@ def _directions(dimension: int) -> Floats:
         half = np.array([np.cos(angle), np.sin(angle)])[:dimension].T
     else:
         # Multiples of irrationals fill a cube evenly; Box and Muller's map makes them normal.
-        steps = np.sqrt([2, 3, 5, 7, 11, 13])
-        radius, angle = (np.arange(1, 49)[:, None] * steps % 1).T.reshape(2, 3, -1)
-        radius, angle = np.sqrt(-2 * np.log(radius)), 2 * np.pi * angle
+        cube: Floats = np.outer(np.sqrt([2, 3, 5, 7, 11, 13]), np.arange(1.0, 49)) % 1
+        radius, angle = np.sqrt(-2 * np.log(cube[:3])), 2 * np.pi * cube[3:]
         half = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
         half = half.reshape(6, -1)[:dimension].T
         half /= np.linalg.norm(half, axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from math import sqrt
 
 import numpy as np
 
-from survcal.arrays import Floats, Ints
+from survcal.arrays import Floats, Ints, Rows
 from survcal.metrics.hypotheses.residuals import Residuals
 from survcal.metrics.hypotheses.result import TestResult, chi_squared_tail
 from survcal.metrics.hypotheses.saddlepoint import NullScore
@@ -63,7 +63,9 @@ def bends(information: float) -> int:
 
 def bands(z: Floats) -> Ints:
     """Labels that cut `z` into quarters of a standard deviation, and wider steps outwards."""
-    return (np.arcsinh(z) * 4 + 80.618).astype(np.int64)
+    # The offset makes labels positive, and keeps round values of z off the edges.
+    place: Floats = np.arcsinh(z) * 4 + 80.618
+    return place.astype(np.int64)
 
 
 def standardised(found: Residuals, fold: Ints | None = None) -> Floats:
@@ -74,8 +76,10 @@ def standardised(found: Residuals, fold: Ints | None = None) -> Floats:
     """
     values, weight = np.log(found.hazard), found.information
     z = np.zeros(len(values))
-    labels = () if fold is None else np.flatnonzero(np.bincount(fold))
-    for rows in [np.flatnonzero(fold == label) for label in labels] or [slice(None)]:
+    groups: list[Rows] = [slice(None)]
+    if fold is not None:
+        groups = [np.flatnonzero(fold == label) for label in np.flatnonzero(np.bincount(fold))]
+    for rows in groups:
         own, mass = values[rows], weight[rows] / weight[rows].sum()
         if own.max() - own.min() > FLAT:
             centred = own - mass @ own
