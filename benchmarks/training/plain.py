@@ -192,7 +192,7 @@ def mixture(patches, centres, tau=0.001, eps=0.1):
 
 
 class MMP(nn.Module):
-    """Takes what `mixture` gives in place of patches: (patients, 16, width), with genes to match."""
+    """Takes a batch: what `mixture` gives, as (patients, 16, width), with genes to match."""
 
     def __init__(self, shape, published):
         super().__init__()

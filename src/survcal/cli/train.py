@@ -69,7 +69,7 @@ def train(
     seed
         Fixes the folds, the starting weights and the sampling.
     cohort
-        The cohort's name in the output. By default, the table's.
+        The cohort's name in the output. By default the table's, or for cohort.csv its folder's.
     column
         ROLE=NAME, as in time=OS.time, where a column is not found by itself. May be repeated.
     workers

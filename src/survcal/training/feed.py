@@ -13,7 +13,7 @@ from survcal.training.networks.batch import Batch, Pack
 
 # The most patches that are joined into one pack, and that share one backward pass.
 _PACK = {"cpu": 4096, "cuda": 2**17}
-_PASS = {"cpu": 2**16, "cuda": 2**17}
+_PASS = {"cpu": 2**15, "cuda": 2**17}
 
 
 @dataclass(frozen=True, eq=False)

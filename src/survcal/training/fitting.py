@@ -75,7 +75,8 @@ def fit_ensemble(
     calibrator = None
     if recipe.loss == "cox":
         score = predict_outputs(networks[0], feed, rows)[:, 0]
-        calibrator = Calibrator.fit(outcomes, score - score.mean(), score.mean(), 1.0, edges)
+        centre, ones = score.mean(), np.ones(len(edges))
+        calibrator = Calibrator.with_slopes(outcomes, score - centre, centre, edges, ones)
     return Ensemble(networks, edges, calibrator, recipe.epochs)
 
 
@@ -114,7 +115,7 @@ def _cross_fit(
         slope, likelihood = fit_slope(outcomes, centred)
         if likelihood > best:
             best, waited = likelihood, 0
-            calibrator = Calibrator.fit(outcomes, centred, float(np.mean(centres)), slope, edges)
+            calibrator = Calibrator.fit(outcomes, centred, float(np.mean(centres)), edges)
             kept = Ensemble(copy.deepcopy(networks), edges, calibrator, epoch)
         elif slope < 1:  # While its scores are still too timid, a network is only on a plateau.
             waited += 1

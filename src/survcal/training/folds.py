@@ -7,11 +7,12 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from survcal.arrays import Floats, Ints
 from survcal.errors import InputError
@@ -69,7 +70,9 @@ class FoldJob:
         tensors |= {"edges": torch.tensor(ensemble.edges), "held_out": torch.tensor(hazards)}
         for k, network in enumerate(ensemble.networks):
             tensors |= {f"network.{k}.{key}": value for key, value in network.state_dict().items()}
-        calibrator = ensemble.calibrator
+        if ensemble.calibrator is not None:
+            parts = vars(ensemble.calibrator).items()
+            tensors |= {f"calibrator.{name}": torch.tensor(value) for name, value in parts}
         record = {
             "kind": _KIND,
             "format": FORMAT,
@@ -78,11 +81,11 @@ class FoldJob:
             "members": len(ensemble.networks),
             "outputs": ensemble.networks[0].head.out_features,
             "epochs": ensemble.epochs,
-            "calibrator": calibrator and vars(calibrator) | {"baseline": list(calibrator.baseline)},
+            "calibrated": ensemble.calibrator is not None,
         }
         with whole_file(self.path) as scratch:
             on_cpu = {key: value.cpu().contiguous() for key, value in tensors.items()}
-            save_file(on_cpu, scratch, {"survcal": json.dumps(record)})
+            scratch.write_bytes(save(on_cpu, {"survcal": json.dumps(record)}))
 
 
 class StoredFold:
@@ -90,7 +93,7 @@ class StoredFold:
 
     def __init__(self, path: Path) -> None:
         try:
-            self._file = safe_open(path, "pt")
+            self._file: Any = safe_open(path, "pt")
         except (SafetensorError, OSError) as error:
             raise InputError(
                 f"{path} cannot be read ({error}). Delete it if it is there, and run `survcal "
@@ -107,9 +110,10 @@ class StoredFold:
         record, tensor = self.record, self._file.get_tensor
         model, published = MODELS[record["model"]], record["as_published"]
         inputs = Preprocessing(*(tensor(f"inputs.{part.name}") for part in fields(Preprocessing)))
-        calibrator = record["calibrator"] and Calibrator(
-            **record["calibrator"] | {"baseline": np.array(record["calibrator"]["baseline"])}
-        )
+        calibrator = None
+        if record["calibrated"]:
+            parts = (tensor(f"calibrator.{part.name}").numpy() for part in fields(Calibrator))
+            calibrator = Calibrator(*parts)
         with repeatable(0) as device:
             networks = []
             for k in range(record["members"]):

@@ -36,7 +36,7 @@ class Plan:
         assert self.cohort.outcomes is not None
         # The control is a yardstick for recipes, so none of them changes it.
         recipe = RECIPES["default"] if model.family == "Cox" else self.recipe
-        bags = self.store and self.store.bags
+        bags = self.store.bags if self.store else None
         jobs = []
         for split in self.splits:
             outcomes = self.cohort.outcomes.take(split.train)

@@ -61,7 +61,7 @@ class Preprocessing:
     ) -> Preprocessing:
         """Fit to the patients at `rows`. `sets` lists each gene set's columns."""
         listed = torch.tensor([column for members in sets for column in members], dtype=torch.int64)
-        columns, members = listed.unique(return_inverse=True)
+        columns, members = torch.unique(listed, return_inverse=True)
         if not model.needs_gene_sets and (model.needs_genes or model.family == "Cox"):
             columns = torch.arange(patients.genes.shape[1])
         genes = torch.from_numpy(patients.genes[rows]).index_select(1, columns)

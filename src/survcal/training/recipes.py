@@ -36,9 +36,9 @@ class Recipe:
         SurvPath's min-max scaling and 4,096 patches, and MMP's second softmax.
     """
 
-    members: int = 5
+    members: int = 4
     epochs: int = 30
-    patience: int = 3
+    patience: int = 2
     bins: int = 8
     loss: Literal["nll", "cox"] = "nll"
     xcal: float = 0.0
@@ -46,7 +46,7 @@ class Recipe:
     balanced_sampling: bool = False
     whole_bins: bool = False
     batch_size: int = 32
-    learning_rate: float = 2e-4
+    learning_rate: float = 5e-4
     weight_decay: float = 1e-5
     max_patches: int | None = 4096
     as_published: bool = False
@@ -73,6 +73,7 @@ RECIPES = {
         members=1,
         epochs=20,
         bins=4,
+        learning_rate=2e-4,
         balanced_sampling=True,
         whole_bins=True,
         max_patches=None,

@@ -70,7 +70,8 @@ def predict(
     rows = read_table(table, list((columns or {}).values()))
     cohort = new_cohort(rows, columns, [record["genes"][column] for column in read])
     cohort = cohort.with_genes() if len(read) else cohort
-    cohort = cohort.keeping(_unseen(cohort, record).any(axis=0), "an id that every fold trained on")
+    scorers = _unseen(cohort, record).sum(axis=0)
+    cohort = cohort.keeping(scorers > 0, "an id that every fold trained on")
 
     notes: list[str] = []
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -80,7 +80,7 @@ def train(
     notes: list[str] = []
     rows = read_table(table, list((columns or {}).values()))
     patients = _usable(rows, training_cohort(rows, columns, notes), chosen, slides is not None)
-    cohort = cohort or rows.source.name.split(".")[0]
+    cohort = cohort or _cohort_name(table)
     del rows
     sets = {path: gene_set_columns(path, patients.gene_names, notes) for path in set_files.values()}
     if splits is not None:  # Read before the slides too, which can take an hour to convert.
@@ -112,6 +112,14 @@ def train(
         failures,
         tuple(dict.fromkeys(notes)),
     )
+
+
+def _cohort_name(table: TableInput) -> str:
+    """The table's name or, for the cohort.csv that `survcal tcga` writes, its folder's."""
+    if not is_path(table):
+        return "cohort"
+    stem = Path(table).name.split(".")[0]
+    return Path(table).absolute().parent.name if stem == "cohort" else stem
 
 
 def _usable(table: Table, cohort: Cohort, models: Sequence[Model], has_slides: bool) -> Cohort:

@@ -54,7 +54,7 @@ class Cohort:
 
     def with_genes(self) -> Cohort:
         """Those who have a value for some gene."""
-        return self.keeping(~np.isnan(self.genes).all(axis=1), "no gene values")
+        return self.keeping(np.sum(~np.isnan(self.genes), axis=1) > 0, "no gene values")
 
     def with_slides(self, folder: Path, store: Path, notes: list[str]) -> tuple[Cohort, Store]:
         """Those who have patches under `folder`, and their bags, converted into `store`."""
@@ -126,7 +126,7 @@ def _by_patient(
         _require_agreement(table, row_ids, first[patient], stated, [found.need("time"), flag])
         outcomes = outcomes.take(first)
 
-    slides = defaultdict(set)
+    slides: dict[str, set[str]] = defaultdict(set)
     for header in table.columns:
         if re.fullmatch("slide_?(id)?", names.key(header)):
             for owner, slide in zip(row_ids.tolist(), table.keys(header), strict=True):

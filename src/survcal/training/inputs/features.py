@@ -47,7 +47,7 @@ def _is_not_a_gene(header: str) -> bool:
 
 
 def _gives_away(values: Floats, outcomes: Outcomes) -> Bools:
-    """Columns that are the time or the event on another scale, or are filled only for one status."""
+    """Columns that are the time or the event on another scale, or are filled for one status."""
     missing = np.isnan(values)
     time = outcomes.time
     rank = np.searchsorted(np.sort(time), time)
@@ -62,4 +62,5 @@ def _gives_away(values: Floats, outcomes: Outcomes) -> Bools:
 def _unit_columns(values: Floats) -> Floats:
     centred = values - values.mean(axis=0)
     length = np.linalg.norm(centred, axis=0)
-    return np.divide(centred, length, out=np.zeros_like(centred), where=length > 0)
+    unit: Floats = centred / np.where(length > 0, length, 1)
+    return unit

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from survcal.errors import InputError
 from survcal.readers import read_table
+from survcal.readers.tables.table import listed
 from survcal.training.catalogue import Model, choose_models
 
 ASSAY_SUFFIX = re.compile(r"_(rnaseq|cnv|mut)$", re.IGNORECASE)
@@ -28,7 +29,7 @@ def assign_gene_sets(given: GeneSetFiles, models: Sequence[Model]) -> dict[Model
 
 
 def read_gene_sets(path: Path) -> dict[str, set[str]]:
-    """Each set's upper-case symbols, from GMT, a column a set, or a gene-by-set table of 0 and 1."""
+    """Each set's upper-case symbols, from GMT, a column a set, or a gene-by-set 0/1 table."""
     sets: dict[str, set[str]] = defaultdict(set)
     if path.suffix.lower() == ".gmt":
         for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
@@ -63,5 +64,5 @@ def gene_set_columns(path: Path, genes: Sequence[str], notes: list[str]) -> list
             "alike in both. A table of sets has a column a set; GMT is tab-separated."
         )
     if empty:
-        notes.append(f"{path.name}: left out sets with no gene in the table: {', '.join(empty)}.")
+        notes.append(f"{path.name}: left out sets with no gene in the table: {listed(empty)}.")
     return [members for members in sets.values() if members]

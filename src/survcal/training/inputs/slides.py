@@ -69,10 +69,10 @@ def match_slides(
     owners: dict[str, str] = {}
     for patient, slides in listed.items():
         keys = {slide_key(slide) for slide in slides} & found.keys()
-        if not keys and patient.lower() in found:  # One file with all the patient's slides.
-            keys = {patient.lower()}
-        elif not slides:
+        if not slides:
             keys = set(named[patient.lower()])
+        elif not keys and patient.lower() in found:  # One file with all the patient's slides.
+            keys = {patient.lower()}
         for key in keys:
             if owners.setdefault(key, patient) != patient:
                 raise InputError(
@@ -122,7 +122,7 @@ def _read_h5(path: Path) -> torch.Tensor:
 def _read_pt(path: Path) -> torch.Tensor:
     # TRIDENT saves NumPy arrays, which a safe load admits only by name, under NumPy 1 and 2.
     rebuild = np.empty(0).__reduce__()[0]
-    arrays: list[Any] = [np.ndarray, np.dtype, *(type(np.dtype(kind)) for kind in "efd")]
+    arrays: list[Any] = [bytes, np.ndarray, np.dtype, *(type(np.dtype(kind)) for kind in "efd")]
     arrays += [(rebuild, f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")]
     with torch.serialization.safe_globals(arrays):
         values = torch.load(path, map_location="cpu", weights_only=True)

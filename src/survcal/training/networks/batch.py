@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 # A block of this many rows, and what is computed from it, stays in a CPU's cache.
-_CPU_BLOCK = 1024
+_CPU_BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ class _TransformerLayer(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         maps = self.attention
         bias = torch.cat([maps.query_bias, torch.zeros_like(maps.query_bias), maps.value_bias])
-        stacked = nn.functional.linear(x, maps.weight, bias).unflatten(2, (3, _HEADS, -1))
+        stacked = nn.functional.linear(x, maps.weight, bias).view(*x.shape[:2], 3, _HEADS, -1)
         query, key, value = stacked.permute(2, 0, 3, 1, 4)
         shares = self.dropout((query @ key.mT / (WIDTH / _HEADS) ** 0.5).softmax(-1))
         x = self.norm1(x + self.dropout(maps.out((shares @ value).transpose(1, 2).flatten(2))))

@@ -59,7 +59,7 @@ class SurvPath(nn.Module):
                 probe, offset, among_pathways, values = next(patients)
                 as_key, as_query = torch.addmm(offset, probe, bag.T).chunk(2)
                 joint = torch.cat([among_pathways, as_key], dim=1).softmax(1)
-                on_pathways, on_patches = joint.split([sets, len(bag)], dim=1)
+                on_pathways, on_patches = torch.split(joint, [sets, len(bag)], dim=1)
                 shares.append(on_pathways)
                 patch_sums.append(on_patches @ bag)
                 attended.append(as_query.softmax(0).T @ values)
