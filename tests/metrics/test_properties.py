@@ -143,3 +143,19 @@ def test_the_fixed_points_have_normal_moments(dimensions):
     points = normal_points(dimensions)
     assert points.T @ points / len(points) == approx(np.eye(dimensions), abs=1e-10)
     assert np.abs(points).mean() == approx((2 / np.pi) ** 0.5, abs=0.02)
+
+
+def test_ties_leave_no_tiny_bin():
+    o, _ = cohort(0, 200)
+    risk = np.repeat([0.1, 0.3, 0.5], [1, 150, 49])
+    assert metrics.binned_calibration(o, risk, 3.0).n.tolist() == [151, 49]
+
+
+def test_one_prediction_rounded_to_zero_does_not_set_the_slope_or_the_curve():
+    o, risk = cohort(0, 1000)
+    rounded = risk.copy()
+    rounded[np.argmin(np.where(o.is_event & (o.time < 3), risk, 1))] = 0
+    before, after = every_measure(o, risk, 3.0), every_measure(o, rounded, 3.0)
+    assert after["calibration_slope"].value == approx(before["calibration_slope"].value, abs=0.03)
+    ici = before["smooth_calibration"].ici.value
+    assert after["smooth_calibration"].ici.value == approx(ici, abs=0.01)

@@ -120,7 +120,7 @@ def _maximise(
     value = at.value
     for _ in range(_MAX_STEPS):
         try:
-            covariance = np.linalg.inv(at.information + ridge)
+            covariance = np.asarray(np.linalg.inv(at.information + ridge), dtype=np.float64)
         except np.linalg.LinAlgError:
             break
         step = covariance @ (at.gradient - penalty * beta)

@@ -88,7 +88,8 @@ def censoring_survival(o: Outcomes) -> StepFunction:
     """The reverse Kaplan-Meier curve G. At a tied time, events leave before censorings."""
     line = timeline(o)
     exposed = np.maximum(line.at_risk - line.failures, 1)
-    return StepFunction(line.times, np.cumprod(1 - line.censored / exposed), 1.0)
+    staying: Floats = 1 - line.censored / exposed
+    return StepFunction(line.times, staying.cumprod(), 1.0)
 
 
 def _greenwood(line: Timeline) -> Floats:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from survcal.arrays import Floats, Ints
+from survcal.arrays import Bools, Floats, Ints
 from survcal.errors import NotEstimable
 from survcal.outcomes import Outcomes
 
@@ -62,11 +62,11 @@ class Timeline:
     @cached_property
     def at_risk(self) -> Floats:
         """How many are at risk, counting those who leave at that time."""
-        entered = float(len(self.order))
-        if self.entry_step is None:
-            return entered - self.starts[:-1]
-        entering = np.bincount(self.entry_step, minlength=len(self.times))
-        return entering.cumsum(dtype=np.float64) - self.starts[:-1]
+        entered: int | Ints = len(self.order)
+        if self.entry_step is not None:
+            entered = np.bincount(self.entry_step, minlength=len(self.times)).cumsum()
+        at_risk: Floats = np.subtract(entered, self.starts[:-1], dtype=np.float64)
+        return at_risk
 
     @cached_property
     def events(self) -> Floats:
@@ -164,4 +164,11 @@ def running_sum(values: Floats) -> Floats:
     """The sum of the values before each position, and last the sum of them all."""
     running = np.zeros(len(values) + 1)
     values.cumsum(out=running[1:])
+    return running
+
+
+def running_count(flags: Bools) -> Ints:
+    """How many flags are set before each position, and last in all."""
+    running = np.zeros(len(flags) + 1, dtype=np.int64)
+    flags.cumsum(out=running[1:])
     return running

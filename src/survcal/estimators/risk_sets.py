@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from survcal.arrays import Floats, Ints
-from survcal.estimators.ordering import Timeline, run_starts
+from survcal.estimators.ordering import Timeline, run_starts, running_count, running_sum
 
 Ties = Literal["efron", "breslow"]
 
@@ -36,7 +36,7 @@ class RiskSets:
             place = np.arange(len(step)) - self.first.repeat(self._sizes)
             self._gone = place / self._sizes.repeat(self._sizes)
 
-        passed = np.concatenate([[0], (line.events > 0).cumsum()]).clip(max=len(self.steps))
+        passed: Ints = np.minimum(running_count(line.events > 0), len(self.steps))
         self._exit = line.to_patients(passed[1:])
         self._entry = None if line.entry_step is None else passed[line.entry_step]
         self._staying = (line.event[:left] > 1).nonzero()[0] if subdistribution else step[:0]
@@ -64,13 +64,12 @@ class RiskSets:
     def exposure(self, hazard: Floats) -> Floats:
         """For each patient, sum the events' `hazard` over the risk sets that they are in."""
         steps = np.add.reduceat(hazard, self.first) if self._tied else hazard
-        running = np.zeros(len(steps) + 1)
-        steps.cumsum(out=running[1:])
+        running = running_sum(steps)
         exposure = running[self._exit]
         if self._entry is not None:
             exposure -= running[self._entry]
         if len(self._staying):
-            np.cumsum(steps * self._observed, out=running[1:])
+            running = running_sum(steps * self._observed)
             later = running[-1] - running[self._exit[self._staying]]
             exposure[self._staying] += self._staying_mass * later
         if self._gone is not None:

@@ -21,15 +21,15 @@ from survcal.outcomes import Outcomes
 
 RatioInterval = Literal["joint", "greenwood", "events"]
 
-# Predictions of exactly 0 or 1 are moved this far inside, to where they have a finite log-log.
-_EDGE = 1e-8
+# Predictions of exactly 0 or 1 are moved inside, to where they have a log-log: -18.4 and 3.5.
+_LOWEST, _HIGHEST = 1e-8, 1 - 1e-15
 # Predictions whose log-logs span less than this differ by rounding alone.
 _SAME = 1e-10
 
 
 def cloglog(risk: Floats) -> Floats:
     """``log(-log(1 - risk))``: the scale on which proportional hazards add."""
-    return np.log(-np.log1p(-np.minimum(np.maximum(risk, _EDGE), 1 - _EDGE)))
+    return np.log(-np.log1p(-np.minimum(np.maximum(risk, _LOWEST), _HIGHEST)))
 
 
 def from_cloglog(x: Floats) -> Floats:
@@ -101,7 +101,7 @@ def oe_ratio(
     status = status_at(o, horizon)
     shares = population_shares(o, risk)
     expected = float(shares @ risk)
-    if expected < _EDGE**2:
+    if expected < _LOWEST**2:
         raise NotEstimable("every predicted risk is 0")
     observed, influence = weighted_mean(status, status.case)
     if not 0 < observed < 1 - 1e-12:
@@ -121,7 +121,8 @@ def oe_ratio(
 def calibration_slope(o: Outcomes, risk: Floats, horizon: float) -> Estimate:
     """The Cox (or Fine-Gray) coefficient of `cloglog(risk)`, on follow-up cut at `horizon`.
 
-    Under 1, predictions are too extreme; over 1, too timid.
+    Under 1, predictions are too extreme; over 1, too timid. Predictions of exactly 0 or 1 have no
+    log-log, and any stand-in would set the slope, so those patients are left out.
     """
     require_follow_up(o, horizon)
     if not events_by(o, horizon):
@@ -129,6 +130,10 @@ def calibration_slope(o: Outcomes, risk: Floats, horizon: float) -> Estimate:
     x = cloglog(risk)
     if is_constant(x):
         raise NotEstimable("every patient has the same prediction")
+    if not (inside := (risk > 0) & (risk < 1)).all():
+        o, x = o.take(inside), x[inside]
+        if not len(x) or is_constant(x):
+            raise NotEstimable("the predictions differ only in being exactly 0 or 1")
     fit = fit_cox(o, x[:, None], horizon=horizon, subdistribution=True)
     slope, se = float(fit.coefficients[0]), sqrt(fit.covariance[0, 0])
     return Estimate(slope, se, slope - Z * se, slope + Z * se)

@@ -12,6 +12,7 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves, ProportionalCurves
 from survcal.errors import NotEstimable
 from survcal.estimators import Timeline, timeline
+from survcal.estimators.ordering import running_count
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.pairs import Pairs, count_pairs, tally
 from survcal.outcomes import Outcomes
@@ -58,7 +59,7 @@ def antolini_c(o: Outcomes, curves: Curves) -> Concordance:
 
 
 def _cases(line: Timeline, horizon: float | None) -> Floats:
-    is_case = (line.event == 1).astype(np.float64)
+    is_case: Floats = (line.event == 1).astype(np.float64)
     is_case[line.starts[line.steps_by(inf if horizon is None else horizon)] :] = 0
     if not is_case.any():
         raise NotEstimable("there are no events" + ("" if horizon is None else f" by {horizon:g}"))
@@ -80,7 +81,7 @@ def _pairs(line: Timeline, score: Floats, is_case: Floats, weight: Floats | None
     as_case = is_case if weight is None else is_case * weight**2
     # A stage is the number of case times outlasted. So a case is compared with those censored at
     # its own time, and never with a tied case.
-    outlasted = np.append(0, (line.to_times(is_case) > 0).cumsum())
+    outlasted = running_count(line.to_times(is_case) > 0)
     stage = line.to_patients(outlasted[1:]) - (is_case > 0)
     pairs = count_pairs(stage, score, as_case)
 

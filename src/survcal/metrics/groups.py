@@ -42,15 +42,17 @@ def binned_calibration(
 ) -> BinnedCalibration:
     """Compare risks in up to `bins` groups of near-equal size.
 
-    Equal predictions share a bin, and a bin not followed to the horizon joins its neighbour.
+    Equal predictions share a bin. A bin that this leaves under half its due size, or that is not
+    followed to the horizon, joins its neighbour.
     """
     ranked = np.sort(risk)
     count = min(bins, len(o))
-    return calibration_between(o, risk, horizon, ranked[np.arange(1, count) * len(o) // count])
+    cuts = ranked[np.arange(1, count) * len(o) // count]
+    return calibration_between(o, risk, horizon, cuts, fewest=len(o) / bins / 2)
 
 
 def calibration_between(
-    o: Outcomes, risk: Floats, horizon: float, cuts: Floats
+    o: Outcomes, risk: Floats, horizon: float, cuts: Floats, fewest: float = 1
 ) -> BinnedCalibration:
     """Compare risks in the bins that begin at each of the rising `cuts`, and the one below them."""
     require_follow_up(o, horizon)
@@ -60,7 +62,7 @@ def calibration_between(
     start = -inf
     for stop in [*cuts.tolist(), inf]:
         members = (groups.risk >= start) & (groups.risk < stop)
-        observed = groups.observed(members)
+        observed = groups.observed(members) if np.count_nonzero(members) >= fewest else None
         while observed is None and stop == inf:
             members = groups.risk >= (start := starts.pop())
             found.pop()

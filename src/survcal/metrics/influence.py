@@ -11,6 +11,7 @@ import numpy as np
 
 from survcal.arrays import Floats
 from survcal.estimators import Status, Timeline
+from survcal.estimators.ordering import running_sum
 
 
 def weighted_mean(status: Status, values: Floats) -> tuple[float, Floats]:
@@ -38,8 +39,7 @@ def through_weights(line: Timeline, ended: Floats, survivors: float | Floats) ->
     running = ended.cumsum()
     later = (running[-1:] + survivors) - running
     on_failing = later / np.maximum(at_risk - failures, 1)
-    exposure = np.zeros(steps + 1)
-    np.cumsum((on_failing * failures - ended) / at_risk, out=exposure[1:])
+    exposure = running_sum((on_failing * failures - ended) / at_risk)
 
     left = line.starts[steps]
     influence = np.full(len(line.order), exposure[-1])

@@ -9,6 +9,7 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, Timeline, require_follow_up, status_at, timeline
+from survcal.estimators.ordering import running_sum
 from survcal.metrics.discrimination import case_share
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.influence import in_row_order, through_weights, weighted_mean
@@ -77,7 +78,7 @@ def integrated_brier(o: Outcomes, curves: Curves, end: float | None = None) -> I
     before, after, by_cell = _losses(o, curves, grid, mass, exits, entries)
     value, influence = _integral(line, steps, before, after, by_cell * mass)
     # One more patient followed at a time lightens all the others there.
-    lightened = np.append(0, (by_cell * mass / np.maximum(followed, 1)).cumsum())
+    lightened = running_sum(by_cell * mass / np.maximum(followed, 1))
     influence -= lightened[exits] - (0 if entries is None else lightened[entries])
     influence *= (len(o) / max(len(o) - 1, 1)) ** 0.5
     return IntegratedBrier(*from_influence(value, influence), end=end)
@@ -89,12 +90,14 @@ def _loss(status: Status, risk: Floats) -> Floats:
 
 def _cells_before(grid: Floats, time: Floats) -> Ints:
     """How many times of the evenly spaced `grid` are before each time."""
-    return np.ceil(time / (2 * grid[0]) - 0.5).clip(0, len(grid)).astype(np.int64)
+    cells: Floats = np.ceil(time / (2 * grid[0]) - 0.5)
+    return cells.clip(0, len(grid)).astype(np.int64)
 
 
 def _spanning(cells_before: Ints) -> Ints:
     """For each time of the grid, how many patients' times are after it."""
-    return len(cells_before) - np.bincount(cells_before, minlength=_CELLS + 1)[:-1].cumsum()
+    ended: Ints = np.bincount(cells_before, minlength=_CELLS + 1)[:-1].cumsum()
+    return len(cells_before) - ended
 
 
 def _losses(

@@ -62,24 +62,30 @@ def smooth_calibration(o: Outcomes, risk: Floats, horizon: float) -> SmoothCalib
     events = events_by(o, horizon)
     note = "" if events >= _ENOUGH_EVENTS else f"too few events ({events}) for a reliable curve"
     ranked = np.sort(risk)
-    x = cloglog(ranked)
-    levels = x[run_starts(x)[:-1]]
+    limits = _limits(ranked)
+    x = cloglog(ranked.clip(*limits))
+    levels = run_starts(x)[:-1]
     if is_constant(x):
         return _by_level(o, risk, horizon, ranked[:0], note)
     if len(levels) == 2:
-        return _by_level(o, risk, horizon, ranked[x.searchsorted(levels[1:])], note)
+        return _by_level(o, risk, horizon, ranked[levels[1:]], note)
     if events < _FEWEST_EVENTS:
         raise NotEstimable(f"too few events by {horizon:g} ({events}) for a calibration curve")
     knots = _quantiles(x, _KNOTS)
     if not knots[0] < knots[1] < knots[2]:
-        knots = _quantiles(levels, _KNOTS)
-    fit = fit_cox(o, _spline(cloglog(risk), knots), horizon=horizon, subdistribution=True)
+        knots = _quantiles(x[levels], _KNOTS)
+
+    def terms(risks: Floats) -> Floats:
+        return _spline(cloglog(risks.clip(*limits)), knots)
+
+    fit = fit_cox(o, terms(risk), horizon=horizon, subdistribution=True)
 
     gaps = np.sort(np.abs(from_cloglog(_log_hazard(fit, _spline(x, knots))) - ranked))
     values = np.array([gaps.mean(), *_quantiles(gaps, np.array([0.5, 0.9])), gaps[-1]])
-    ici, e50, e90, emax = _with_intervals(values, fit, _quantiles(ranked, _SAMPLE), knots)
+    sample = _quantiles(ranked, _SAMPLE)
+    ici, e50, e90, emax = _with_intervals(values, fit, sample, terms(sample))
     predicted = ranked[0] + (ranked[-1] - ranked[0]) * _EVENLY
-    observed, lower, upper = _band(fit, _spline(cloglog(predicted), knots))
+    observed, lower, upper = _band(fit, terms(predicted))
     return SmoothCalibration(ici, e50, e90, emax, predicted, observed, lower, upper, note)
 
 
@@ -98,12 +104,22 @@ def _by_level(
     return SmoothCalibration(bins.ece, e50, e90, bins.mce, *curve, note)
 
 
+def _limits(ranked: Floats) -> tuple[float, float]:
+    """Where predictions of 0 and 1 go on the spline's axis: half way to the nearest other one.
+
+    They are usually rounded, and further out they would pull the whole curve flat.
+    """
+    inside = ranked[ranked.searchsorted(0, side="right") : ranked.searchsorted(1)]
+    return (inside[0] / 2, (1 + inside[-1]) / 2) if len(inside) else (0.0, 1.0)
+
+
 def _quantiles(ranked: Floats, levels: Floats) -> Floats:
     """R's default quantiles, along a last axis that is already sorted."""
     place = levels * (ranked.shape[-1] - 1)
     below = place.astype(np.int64)
-    low = ranked[..., below]
-    return low + (place - below) * (ranked.take(below + 1, axis=-1, mode="clip") - low)
+    low, high = ranked[..., below], ranked.take(below + 1, axis=-1, mode="clip")
+    quantiles: Floats = low + (place - below) * (high - low)
+    return quantiles
 
 
 def _spline(x: Floats, knots: Floats) -> Floats:
@@ -133,9 +149,8 @@ def _band(fit: CoxFit, terms: Floats) -> Floats:
     return from_cloglog(_log_hazard(fit, terms) + spread * np.array([[0], [-1], [1]]))
 
 
-def _with_intervals(values: Floats, fit: CoxFit, sample: Floats, knots: Floats) -> list[Estimate]:
+def _with_intervals(values: Floats, fit: CoxFit, sample: Floats, terms: Floats) -> list[Estimate]:
     """Carry the fit's uncertainty to the four sizes, on a `sample` that stands for all patients."""
-    terms = _spline(cloglog(sample), knots)
     curves = from_cloglog(_log_hazard(fit, terms) + _fit_and_draws() @ _errors(fit, terms))
     gaps = np.abs([curves - sample, curves - curves[0]])
     inner = np.sort(gaps[..., 1:-1])
