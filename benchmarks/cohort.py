@@ -2,7 +2,7 @@
 
     python -m benchmarks.cohort [--files 1100] [--genes 60000]
 
-The full size needs 11 GB of scratch space, in TMPDIR, and about five minutes.
+The full size needs 11 GB of scratch space in TMPDIR, and 7 GB of memory for pandas.
 """
 
 import argparse
