@@ -1,0 +1,81 @@
+"""Making a table of risks keep patients in their order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from survcal.arrays import Floats
+from survcal.recalibration.maps import RiskMap
+from survcal.recalibration.pool import Pool
+from survcal.recalibration.scales import on_axis
+
+_TILT = 1e-6
+_FLAT = 1e-12
+# The most mean risk that may be added at a knot for the sake of the order of crossing curves.
+_MOST_LIFT = 0.005
+
+
+def in_order(risk: Floats, share: Floats) -> Floats:
+    """Each row's closest rising row; `share` weighs the columns between the two end ones.
+
+    Isotonic regression keeps each row's mean, and a row that lay above another still does.
+    """
+    inner = risk[:, 1:-1]
+    if (falling := (np.diff(inner, axis=1) < 0).any(axis=1)).any():
+        inner = inner.copy()
+        inner[falling] = [isotonic(row, share) for row in inner[falling]]
+    ends = np.minimum(risk[:, :1], inner[:, :1]), np.maximum(risk[:, -1:], inner[:, -1:])
+    return np.hstack([ends[0], inner, ends[1]])
+
+
+def isotonic(values: Floats, weights: Floats) -> Floats:
+    """Weighted isotonic regression of a short row, which spares the default importing SciPy."""
+    blocks: list[tuple[float, float, int]] = []
+    for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        size = 1
+        while blocks and blocks[-1][0] > mean:
+            earlier, earlier_weight, earlier_size = blocks.pop()
+            mean += (earlier - mean) * earlier_weight / (weight + earlier_weight)
+            weight, size = weight + earlier_weight, size + earlier_size
+        blocks.append((mean, weight, size))
+    return np.repeat([block[0] for block in blocks], [block[2] for block in blocks])
+
+
+def tilted(risk: Floats) -> Floats:
+    """The table with no level stretch in a row, so that it ties no patients; or else all level."""
+    if (risk[:, -1] - risk[:, 0]).max() <= _FLAT:
+        return np.repeat(risk[:, :1], risk.shape[1], axis=1)
+    return np.maximum.accumulate(risk, axis=1) * np.linspace(1 - _TILT, 1, risk.shape[1])
+
+
+def lifted(fitted: RiskMap, pool: Pool) -> RiskMap:
+    """The map raised until no known curve would fall from one knot to the next, if that is cheap.
+
+    Where a model's curves cross, a patient whose rank drops fast could be mapped below their own
+    earlier risk. They would be held level, out of order with those whom they passed.
+    """
+    if fitted.kept == 1:
+        return fitted
+    scale = pool.scales[0]
+    fitted = replace(fitted, risk=fitted.risk.copy())
+    before = [np.zeros(risk.shape[1]) for risk in pool.examples]
+    for knot, row in enumerate(fitted.risk):
+        reaching = [i for i, risk in enumerate(pool.examples) if len(risk) > knot]
+        own = np.concatenate([pool.examples[i][knot] for i in reaching])
+        held = np.concatenate([before[i] for i in reaching])
+        mapped = fitted.at_knot(knot, own, scale)
+        if (short := held - mapped > _FLAT).any():
+            node, _ = fitted.locate(scale.standardise(on_axis(own[short]), knot))
+            need, lift = (held - mapped)[short] / (1 - fitted.kept), np.zeros(len(row))
+            np.maximum.at(lift, np.concatenate([node, node + 1]), np.tile(need, 2))
+            unlifted = row.copy()
+            row[:] = tilted(np.minimum((row + lift)[None] + 3 * _TILT * row, 1))[0]
+            raised = fitted.at_knot(knot, own, scale)
+            if (raised - mapped).mean() <= _MOST_LIFT:
+                mapped = raised
+            else:
+                row[:] = unlifted
+        bounds = np.cumsum([len(before[i]) for i in reaching])[:-1]
+        for i, part in zip(reaching, np.split(np.maximum(held, mapped), bounds), strict=True):
+            before[i] = part
+    return fitted

@@ -1,0 +1,144 @@
+"""The rows that a calibrator is fitted on, with the knots and scales that every method shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survcal.arrays import Floats
+from survcal.curves import GridCurves
+from survcal.errors import NotEstimable
+from survcal.estimators import StepFunction, require_follow_up, timeline
+from survcal.outcomes import Outcomes
+from survcal.predictions import Predictions
+from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, score_scale
+from survcal.study import Sample
+
+_INTERVALS = 20
+_MOST_OWN_TIMES = 128
+_MOST_STEPS = 2000
+# A mean and SD from fewer patients would mostly rescale noise.
+_SMALLEST_FOLD = 10
+_SCALE_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Samples to fit on.
+
+    Attributes
+    ----------
+    references
+        For each sample, the predictions that show its model's scale. One more may follow, for a
+        fold that is held out: its outcomes are not here, so no method can see them.
+    horizons
+        Times at which results will be read.
+    """
+
+    samples: Sequence[Sample]
+    references: Sequence[Predictions]
+    horizons: Sequence[float] = ()
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """The outcomes of all samples, in order."""
+        outcomes = Outcomes.concat([sample.outcomes for sample in self.samples])
+        if not outcomes.events:
+            raise NotEstimable("the training outcomes hold no event to fit a calibrator to")
+        return outcomes
+
+    @cached_property
+    def curves(self) -> list[GridCurves]:
+        """The references' own curves; none for a score."""
+        return [given.curves for given in self.references if given.curves is not None]
+
+    @cached_property
+    def end(self) -> float:
+        """The last time that both the follow-up and some predictions reach."""
+        end = min(
+            float(self.outcomes.time.max()), max((c.end for c in self.curves), default=np.inf)
+        )
+        require_follow_up(self.outcomes, end)
+        return end
+
+    @cached_property
+    def incidence(self) -> Floats:
+        """The Aalen-Johansen risk at each time of the timeline."""
+        line = timeline(self.outcomes)
+        return np.minimum((line.mass * line.events).cumsum(), 1)
+
+    @cached_property
+    def marginal(self) -> StepFunction:
+        """The cohort's risk at its event times, rounded to fewer steps if there are very many."""
+        line = timeline(self.outcomes)
+        steps = line.steps_by(self.end)
+        risk = self.incidence[:steps]
+        if not steps or risk[-1] == 0:
+            raise NotEstimable(f"the training outcomes hold no event by {self.end:g}")
+        if np.count_nonzero(line.events[:steps]) > _MOST_STEPS:
+            risk = np.round(risk / risk[-1] * _MOST_STEPS) / _MOST_STEPS * risk[-1]
+        rises = np.diff(risk, prepend=0) > 0
+        return StepFunction(line.times[:steps][rises], risk[rises], 0.0)
+
+    @cached_property
+    def edges(self) -> Floats:
+        """Ends of intervals that share out both the events and the risk about evenly."""
+        line = timeline(self.outcomes)
+        steps = line.steps_by(float(self.marginal.times[-1]))
+        events, risk = line.events[:steps].cumsum(), self.incidence[:steps]
+        progress = (events / events[-1] + risk / risk[-1]) / 2
+        # The offset keeps rounding from deciding, where progress moves in exact fractions.
+        found = progress.searchsorted(np.arange(1, _INTERVALS) / _INTERVALS - 1e-9)
+        return np.union1d(line.times[found], self.end)
+
+    @cached_property
+    def knots(self) -> Floats:
+        """The times at which a map is tabulated."""
+        own = np.unique(np.concatenate([c.times for c in self.curves])) if self.curves else []
+        own = own[:: len(own) // _MOST_OWN_TIMES + 1]
+        wanted = np.concatenate([own, [c.end for c in self.curves], self.horizons])
+        return np.union1d(self.edges, wanted[wanted <= self.end])
+
+    @cached_property
+    def scales(self) -> list[Scale]:
+        """A scale for each reference. Scores have their own; probabilities share one."""
+        if self.curves:
+            return [self._curve_scale()] * len(self.references)
+        scores = [score_of(given) for given in self.references]
+        if min(map(len, scores)) >= _SMALLEST_FOLD:
+            return [score_scale(score) for score in scores]
+        shared = score_scale(np.concatenate(scores))
+        return [score_scale(s) if len(s) >= _SMALLEST_FOLD else shared for s in scores]
+
+    def standardised(self, knot: int) -> Floats:
+        """Each row's standardised prediction at a knot, or at the last one that its curve has."""
+        parts = []
+        for sample, scale in zip(self.samples, self.scales, strict=False):
+            curves = sample.predictions.curves
+            if curves is None:
+                parts.append(scale.standardise(score_of(sample.predictions), 0))
+                continue
+            last = min(knot, int(self.knots.searchsorted(curves.end)))
+            parts.append(scale.standardise(on_axis(curves.risk_at(self.knots[last])), last))
+        return np.concatenate(parts)
+
+    @cached_property
+    def examples(self) -> list[Floats]:
+        """Each reference's own risks, as (knots that it reaches, patients); thinned if many."""
+        stride = slice(None, None, sum(map(len, self.curves)) // _SCALE_ROWS + 1)
+        return [c.take(stride).risk_on(self.knots[self.knots <= c.end]).T for c in self.curves]
+
+    def _curve_scale(self) -> Scale:
+        """At each knot, the scale of all the curves that reach it."""
+        parts, start = [], 0
+        for stop in sorted({len(risk) for risk in self.examples}):
+            reaching = [risk[start:stop] for risk in self.examples if len(risk) >= stop]
+            parts.append(curve_scale(np.hstack(reaching)))
+            start = stop
+        return Scale(
+            np.concatenate([part.centre for part in parts]),
+            np.concatenate([part.spread for part in parts]),
+        )
