@@ -135,7 +135,7 @@ def test_the_store_stacks_slides_and_is_remade_only_when_they_change(tmp_path):
 def test_no_outcome_becomes_a_gene_whatever_its_name_or_place(tiny):
     time, event, noise = pl.col("time"), pl.col("event"), pl.col("G1") * pl.col("G2")
     named = ["censorship_dss", "OS.time.2", "days_to_death", "PFI", "disc_label", "age", "train"]
-    genes = ["TIMELESS", "OS9", "EFS_rnaseq", "T", "DSS1", "AGER"]
+    genes = ["TIMELESS", "OS9", "EFS_rnaseq", "T", "DSS1", "AGER", "MAG", "Y_RNA"]
     frame = tiny.frame.with_columns(
         **dict.fromkeys([*named, *genes], noise),
         A=1 - event,

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -157,3 +159,14 @@ def test_bfloat16_stays_close_to_float32(name):
         dropped = network.train()(batch)
     dropped.sum().backward()
     assert all(np.isfinite(p.grad.numpy()).all() for p in network.parameters())
+
+
+@pytest.mark.parametrize("name", [name for name in NETWORKS if not name.startswith("MI-FCN")])
+def test_no_tensor_is_left_on_the_cpu(name, monkeypatch):
+    """The meta device stands in for a GPU. It has no values, which MI-FCN's clusters need."""
+    network, batch, _, _ = example(name, published=True, dtype=torch.float32)
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda device: False)
+    monkeypatch.setattr(torch, "autocast", lambda device, enabled: nullcontext())
+    packs = [Pack(pack.patches.to("meta"), pack.sizes) for pack in batch.packs]
+    network.to("meta")(Batch(batch.genes.to("meta"), packs)).sum().backward()
+    assert all(weight.grad.is_meta for weight in network.parameters())

@@ -1,8 +1,7 @@
 """The commands that need PyTorch: `train` cross-validates models, `predict` applies them."""
 
 import sys
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -96,10 +95,10 @@ def train(
         columns=parse_columns(column or ()),
         workers=workers,
         scheduler=scheduler,
+        verbose=True,
     )
-    _tell(result.notes, result.left_out, most=3)
     if result.left_out:
-        print(f"They are listed in {out / 'left_out.csv'}.")
+        print(f"Those left out are listed in {out / 'left_out.csv'}.")
     if result.reused:
         print(f"Reused {result.reused} finished folds.")
     print(f"Cross-validated {', '.join(result.models)} on {result.patients:,} patients.")
@@ -156,7 +155,8 @@ def predict(
         horizons=horizon or (),
         columns=parse_columns(column or ()),
     )
-    _tell(result.notes, result.left_out, most=len(result.left_out))
+    for note in result.notes:
+        print(note)
     print(f"Wrote {out}: {', '.join(result.models)} for {result.patients:,} patients.")
 
 
@@ -169,15 +169,3 @@ def _by_model(settings: Sequence[str]) -> dict[str, str]:
         if files.setdefault(name, path) != path:
             raise InputError(f"--gene-sets gives {name!r} two files. Write MODEL=FILE for one.")
     return files
-
-
-def _tell(notes: Sequence[str], left_out: Mapping[str, str], most: int) -> None:
-    from survcal.readers.tables.table import listed
-
-    patients = defaultdict(list)
-    for patient, reason in sorted(left_out.items()):
-        patients[reason].append(patient)
-    for note in notes:
-        print(note)
-    for reason, ids in patients.items():
-        print(f"Left out {len(ids):,} with {reason}: {listed(ids, most)}.")

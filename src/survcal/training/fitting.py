@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -68,7 +68,8 @@ def fit_ensemble(
     if members > 1 or recipe.loss == "cox":
         edges = bin_edges(outcomes, _CURVE_EDGES)
     if members > 1:
-        return _cross_fit(trainers, feed, rows, parts, outcomes, edges, recipe)
+        chosen = _cross_fit(trainers, feed, rows, parts, outcomes, edges, recipe)
+        return _restore_spread(chosen, feed, rows)
 
     for _ in range(recipe.epochs):
         trainers[0].epoch()
@@ -122,3 +123,15 @@ def _cross_fit(
             if waited == recipe.patience:
                 break
     return kept
+
+
+def _restore_spread(ensemble: Ensemble, feed: Feed, rows: Ints) -> Ensemble:
+    """Stretch the mean score to the spread of one network's, which the calibrator was fitted to.
+
+    Averaging cancels noise, so the mean varies less; left so, risks would be too near the average.
+    """
+    assert ensemble.calibrator is not None
+    scores = np.array([predict_outputs(net, feed, rows).mean(axis=1) for net in ensemble.networks])
+    one, mean = scores.var(axis=1).mean(), scores.mean(axis=0).var()
+    slopes = ensemble.calibrator.slopes * (np.sqrt(one / mean) if mean > 0 else 0)
+    return replace(ensemble, calibrator=replace(ensemble.calibrator, slopes=slopes))

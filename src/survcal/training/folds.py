@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -45,6 +46,7 @@ class FoldJob:
     genes: Path
     bags: Bags | None
     path: Path
+    logged_as: str = ""
 
     @property
     def label(self) -> str:
@@ -52,6 +54,8 @@ class FoldJob:
         return f"{self.model.name}, fold {self.split.name}"
 
     def __call__(self) -> None:
+        if self.logged_as:
+            print(f"Training {self.label} ({self.logged_as})", file=sys.stderr, flush=True)
         model, recipe, rows = self.model, self.recipe, self.split.train
         patients, published = Patients(np.load(self.genes), self.bags), recipe.as_published
         with (

@@ -20,7 +20,7 @@ from survcal.readers.tables import is_path
 from survcal.training.catalogue import choose_models
 from survcal.training.folds import StoredFold
 from survcal.training.formats import read_record
-from survcal.training.inputs.cohort import Cohort, new_cohort
+from survcal.training.inputs.cohort import Cohort, describe_left_out, new_cohort
 from survcal.training.plan import RUN_FILE, RUN_KIND
 from survcal.training.preprocessing import Patients
 
@@ -68,7 +68,7 @@ def predict(
 
     read = np.unique(np.concatenate([fold.gene_columns for fold in stored]))
     rows = read_table(table, list((columns or {}).values()))
-    cohort = new_cohort(rows, columns, [record["genes"][column] for column in read])
+    cohort = new_cohort(rows, columns, record["genes"], read)
     cohort = cohort.with_genes() if len(read) else cohort
     scorers = _unseen(cohort, record).sum(axis=0)
     cohort = cohort.keeping(scorers > 0, "an id that every fold trained on")
@@ -98,6 +98,7 @@ def predict(
         notes.append(
             f"{seen:,} ids are in the training cohort; only folds without them score them."
         )
+    notes += describe_left_out(cohort.left_out, len(cohort.left_out))
     with whole_file(out) as new:
         write_csv(pl.concat(parts), new)
     return Predicted(out, tuple(folds), len(cohort.ids), cohort.left_out, tuple(notes))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from survcal.readers.tables import is_path
 from survcal.training.catalogue import Model, choose_models
 from survcal.training.folds import FoldJob, StoredFold
 from survcal.training.formats import read_record
-from survcal.training.inputs.cohort import Cohort, training_cohort
+from survcal.training.inputs.cohort import Cohort, describe_left_out, training_cohort
 from survcal.training.inputs.gene_sets import GeneSetFiles, assign_gene_sets, gene_set_columns
 from survcal.training.inputs.splits import make_splits, read_splits
 from survcal.training.plan import RUN_FILE, RUN_KIND, Plan
@@ -61,11 +62,13 @@ def train(
     columns: Mapping[str, str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    verbose: bool = False,
 ) -> Trained:
     """Cross-validate `models`, and write their held-out curves to ``out/predictions.csv``.
 
     The arguments are those of ``survcal train``. `gene_sets` is a file, or files by model name
     with ``"all"`` for the rest. Folds already in `out` are reused if nothing about them differs.
+    With `verbose`, the notes are printed before training starts, and progress is logged.
     """
     chosen = choose_models([models] if isinstance(models, str) else models)
     recipe, set_files = choose_recipe(recipe), assign_gene_sets(gene_sets, chosen)
@@ -101,7 +104,11 @@ def train(
         np.save(plan.genes, patients.genes)
         jobs = {m.name: plan.jobs(m, sets[set_files[m]] if m in set_files else []) for m in chosen}
         reused = sum(job.path.exists() for group in jobs.values() for job in group)
-        done, failures = _run(jobs, workers, scheduler)
+        notes = [*dict.fromkeys(notes), *describe_left_out(patients.left_out, 3)]
+        if verbose and notes:
+            print(*notes, sep="\n", flush=True)
+        # A terminal gets a progress bar, and a log file a line for each fold.
+        done, failures = _run(jobs, workers, scheduler, log=verbose and not sys.stderr.isatty())
         _write(plan, done, cohort)
     return Trained(
         out / _PREDICTIONS,
@@ -110,7 +117,7 @@ def train(
         reused,
         patients.left_out,
         failures,
-        tuple(dict.fromkeys(notes)),
+        tuple(notes),
     )
 
 
@@ -151,10 +158,14 @@ def _working_in(out: Path) -> Iterator[Path]:
 
 
 def _run(
-    jobs: Mapping[str, Sequence[FoldJob]], workers: int | None, scheduler: str | None
+    jobs: Mapping[str, Sequence[FoldJob]], workers: int | None, scheduler: str | None, *, log: bool
 ) -> tuple[dict[str, Sequence[FoldJob]], dict[str, Failure]]:
     """The models whose folds are all done, and the folds that failed."""
-    waiting = {job.label: job for group in jobs.values() for job in group if not job.path.exists()}
+    todo = [job for group in jobs.values() for job in group if not job.path.exists()]
+    waiting = {
+        job.label: replace(job, logged_as=f"{k} of {len(todo)}" if log else "")
+        for k, job in enumerate(todo, 1)
+    }
     results = run_jobs(
         waiting, workers=workers, scheduler=scheduler, gpu=True, description="Training folds"
     )

@@ -68,6 +68,16 @@ class Cohort:
         return cohort.keeping(np.isin(cohort.ids, opened.ids), "no patches in any slide"), opened
 
 
+def describe_left_out(left_out: Mapping[str, str], most: int) -> list[str]:
+    """A sentence for each reason, naming at `most` some patients."""
+    patients = defaultdict(list)
+    for patient, reason in sorted(left_out.items()):
+        patients[reason].append(patient)
+    return [
+        f"Left out {len(ids):,} with {why}: {listed(ids, most)}." for why, ids in patients.items()
+    ]
+
+
 def _lacks_some(patient: str, paths: Sequence[Path], slides: Sequence[str]) -> bool:
     return len(paths) < len(slides) and paths[0].stem.lower() != patient.lower()
 
@@ -91,8 +101,11 @@ def training_cohort(table: Table, columns: Mapping[str, str] | None, notes: list
     return replace(cohort, left_out=dict.fromkeys(missing, "no time or no event status"))
 
 
-def new_cohort(table: Table, columns: Mapping[str, str] | None, genes: Sequence[str]) -> Cohort:
-    """Patients to score on these `genes`, with their outcomes if the table has everyone's."""
+def new_cohort(
+    table: Table, columns: Mapping[str, str] | None, known: Sequence[str], read: Ints
+) -> Cohort:
+    """Patients to score, with the `known` genes that are `read`, and outcomes if all have one."""
+    genes = [known[position] for position in read]
     found = find_columns(table, columns)
     if missing := sorted(set(genes) - set(table.columns)):
         raise InputError(
@@ -101,7 +114,7 @@ def new_cohort(table: Table, columns: Mapping[str, str] | None, genes: Sequence[
         )
     # Genes such as `T` answer to an outcome's name when no better column does.
     for role in ("time", "event"):
-        found.candidates[role] = [c for c in found.candidates[role] if c[1] not in genes]
+        found.candidates[role] = [c for c in found.candidates[role] if c[1] not in known]
     stated = found.get("time") and (found.get("event") or found.get("censorship"))
     outcomes = read_outcomes(found) if stated and _has_outcome(found).all() else None
     return _by_patient(found, outcomes, genes, table.matrix(genes, missing=True))

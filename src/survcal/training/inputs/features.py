@@ -13,9 +13,9 @@ from survcal.training.inputs.gene_sets import ASSAY_SUFFIX
 # Words of outcomes that the readers do not look for, and of the fields in published cohort tables.
 _NOT_A_GENE = re.compile(
     f"(?:^|_)(?:{names.ENDPOINT}|times?|days?|weeks?|months?|years?|date|status|outcome|label"
-    "|target|y|dead|died|deceased|alive|events|relapsed?|recurrence|progression|response|folds?"
-    "|split|val|test|index|id|slide|age|sex|gender|female|male|site|stage|grade|oncotree|mpp|op"
-    "|mag)(?:_|$)"
+    "|target|dead|died|deceased|alive|events|relapsed?|recurrence|progression|response|folds?"
+    "|split|val|test|index|id|slide|age|sex|gender|female|male|site|stage|grade|oncotree|mpp"
+    "|level0)(?:_|$)|^(?:y|op)$"
 )
 _COPY = 0.99
 _BLOCK = 4096
