@@ -87,7 +87,7 @@ def test_the_methods_state_what_was_run_and_nothing_else(demo, paper, single):
     assert "drops patients censored" in theirs
     for phrase in ("doubly robust", "ridge Cox", "net benefit"):
         assert phrase not in theirs
-    for phrase in ("folds were", "Breslow", "KM shift", "competing", "paired"):
+    for phrase in ("folds were", "Breslow", "KM shift", "competing"):
         assert phrase not in alone
 
 

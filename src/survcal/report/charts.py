@@ -40,9 +40,8 @@ def calibration(run: RunView) -> Chart:
         # One broken line draws far faster than a line for each fold.
         gap = {"predicted": None, "observed": None}
         rows = [row for fold in folds for row in (*matching(bins, fold=fold), gap)]
-        drawn.append(
-            Line(*_columns(rows, "predicted", "observed"), COLOURS[0], THIN, label="Each fold")
-        )
+        x, y = _columns(rows, "predicted", "observed")
+        drawn.append(Line(x, y, COLOURS[0], THIN, label="Each fold"))
     if pooled:
         label = "All folds, 95% interval" if len(folds) > 1 else "Groups, 95% interval"
         drawn += [
@@ -183,7 +182,7 @@ def _by_method(run: RunView, table: str, x: str, y: str, **wanted: float) -> lis
         dashes = () if k == 0 else (5.0, 1.0, *(1.0, 1.0) * (k - 1))
         across, up = _columns(own, x, y)
         # All but constant predictions give a curve too short to see.
-        shape = "o" if np.ptp(across) <= 0.05 * across.max() else None
+        shape = SHAPES[0] if np.ptp(across) <= 0.05 * across.max() else None
         lines.append(Line(across, up, _colour(k), dashes=dashes, shape=shape, label=label))
     return bands + lines
 

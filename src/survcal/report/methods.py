@@ -177,7 +177,7 @@ def _recalibration(view: View, cite: Cite) -> Iterator[str]:
 def _checks(view: View, cite: Cite) -> Iterator[str]:
     results = view.results
     if results.comparisons["difference"].count():
-        yield "Models were compared by paired differences on the same patients."
+        yield "Two sets of predictions were compared by paired differences on the same patients."
     if view.settings.by:
         yield f"The audit was repeated within each level of {listed(view.settings.by)}."
     ran = {row["control"] for row in results.controls.to_dicts() if row["tests"]}

@@ -53,7 +53,7 @@ def _text(words: str) -> str:
 
 def _across(values: Floats | float, scale: Scale) -> Floats:
     low, high = scale.limits
-    return (np.asarray(values) - low) / (high - low) * _WIDTH
+    return np.asarray((values - low) / (high - low) * _WIDTH)
 
 
 def _down(values: Floats | float, scale: Scale) -> Floats:

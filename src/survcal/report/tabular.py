@@ -12,10 +12,14 @@ _ROWS_ON_A_PAGE = 35
 
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]|$~]")
 _MARKDOWN_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
+_GREEK += " mathit{o} pi rho varsigma sigma tau upsilon phi chi psi omega"
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     # Braces keep these from being read as options of the `\\` that ends the row before.
     | {character: "{" + character + "}" for character in "[]*`"}
+    # pdfLaTeX stops at a Greek letter, and names of models often hold one.
+    | {chr(code): f"$\\{name}$" for code, name in enumerate(_GREEK.split(), 0x3B1)}
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -24,6 +28,8 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "\N{PLUS-MINUS SIGN}": r"$\pm$",
+        "\N{LESS-THAN OR EQUAL TO}": r"$\le$",
+        "\N{GREATER-THAN OR EQUAL TO}": r"$\ge$",
         "\N{MINUS SIGN}": "$-$",
         "\N{EN DASH}": "--",
     }
@@ -70,6 +76,11 @@ class Table:
         names = dict.fromkeys(name for row in rows for name in row)
         header = [n for n in names if any(row.get(n, BLANK).text not in _NOTHING for row in rows)]
         return cls(caption, header, [[row.get(name, BLANK) for name in header] for row in rows])
+
+    @property
+    def texts(self) -> list[list[str]]:
+        """The header, then each row, as plain text."""
+        return [self.header, *([*map(str, row)] for row in self.rows)]
 
     @property
     def numeric(self) -> list[bool]:
@@ -126,7 +137,7 @@ def markdown_text(text: str) -> str:
 def markdown(table: Table) -> str:
     """The caption and a pipe table."""
     rule = ["---:" if numeric else ":---" for numeric in table.numeric]
-    header, *body = ([markdown_text(str(c)) for c in row] for row in (table.header, *table.rows))
+    header, *body = ([*map(markdown_text, row)] for row in table.texts)
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
     return "\n".join([markdown_text(table.caption), "", *lines, ""])
 
@@ -134,10 +145,7 @@ def markdown(table: Table) -> str:
 def latex(table: Table, label: str) -> str:
     """A booktabs table: a float if it fits a page, else a longtable."""
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    header, *body = (
-        " & ".join(_latex_text(str(cell)) for cell in row) + r" \\"
-        for row in (table.header, *table.rows)
-    )
+    header, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in table.texts)
     caption = rf"\caption{{{_latex_text(table.caption)}}}\label{{tab:{label}}}"
     head = [r"\toprule", header, r"\midrule"]
     size = r"\footnotesize\setlength{\tabcolsep}{4pt}"

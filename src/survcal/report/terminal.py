@@ -27,8 +27,8 @@ def print_summary(results: Results) -> None:
 def print_findings(counts: tabular.Table, limits: str, claims: list[tuple[str, str, str]]) -> None:
     """Print a table of counts, what limits them, and each claim with its status and evidence."""
     made = table(counts.header[:1], counts.header[1:])
-    for row in counts.rows:
-        made.add_row(*(text(str(cell)) for cell in row))
+    for row in counts.texts[1:]:
+        made.add_row(*map(text, row))
     parts: list[RenderableType] = [text(counts.caption), "", made, "", text(limits)]
     for claim, status, evidence in claims:
         parts += ["", text(f"{status}: {claim}", "bold"), Padding.indent(text(evidence), 2)]

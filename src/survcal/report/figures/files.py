@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -30,7 +30,7 @@ _WORTH_SHARING = 12
 # The first is a small part of the second, and far quicker to embed. The rest add Asian scripts.
 _FONTS = ("Survcal Sans", "DejaVu Sans", "Arial Unicode MS", "Microsoft YaHei", "Noto Sans CJK JP")
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": NORMAL,
     "xtick.labelsize": SMALL,
     "ytick.labelsize": SMALL,
@@ -78,6 +78,11 @@ def plan(view: View) -> Iterator[tuple[str, Sheet]]:
         ("reconstruction", charts.reconstruction),
     ):
         yield from _panels(name, [each(view, cohort) for cohort in view.cohorts])
+    if view.results.summary["folds_tested"].sum():
+        yield from _matrices(view)
+
+
+def _matrices(view: View) -> Iterator[tuple[str, Sheet]]:
     maps = [matrices.failures(view, *block) for block in _blocks(view, _ROWS)]
     yield from _numbered("failures", [partial(sheets.failures, content) for content in maps])
     grids = [matrices.grid(view, *block) for block in _blocks(view, _COLUMNS)]
