@@ -44,6 +44,11 @@ class Cells:
         return cls(index, sizes / len(z), np.bincount(index, position) / sizes)
 
     @property
+    def vary(self) -> bool:
+        """Whether the predictions tell any patients apart."""
+        return len(self.share) > 1
+
+    @property
     def nodes(self) -> Floats:
         """The cells' positions, between the two ends of the axis."""
         return np.concatenate([[-1.0], self.position, [1.0]])

@@ -11,7 +11,7 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves, PooledCurves
 from survcal.errors import InputError, NotEstimable
 from survcal.estimators.reconstruction import base_curves
-from survcal.recalibration.methods import FITS, METHODS, PAPER_FITS
+from survcal.recalibration.methods import METHODS, PAPER_FITS, fit
 from survcal.recalibration.paper import known_at_median, rescale
 from survcal.recalibration.pool import Pool
 from survcal.study import Fold, Run
@@ -51,9 +51,9 @@ def cross_fit(
     return [_attempt(partial(held_out, fold)) for fold in run.folds]
 
 
-def _attempt(fit: Callable[[], Curves]) -> Curves | NotEstimable:
+def _attempt(build: Callable[[], Curves]) -> Curves | NotEstimable:
     try:
-        return fit()
+        return build()
     except NotEstimable as reason:
         return reason.with_traceback(None)
 
@@ -63,8 +63,8 @@ def _held_out(run: Run, method: str, horizons: Sequence[float], fold: Fold) -> C
     references = [sample.predictions for sample in samples]
     if fold.train is None:
         references.append(fold.sample.predictions)
-    pool = Pool(samples, references, horizons)
-    return FITS[method](pool).curves(fold.sample.predictions, pool.scales[-1])
+    pool, fitted = fit(method, Pool(samples, references, horizons))
+    return fitted.curves(fold.sample.predictions, pool.scales[-1])
 
 
 def _as_the_paper(run: Run, method: str) -> Callable[[Fold], Curves]:
@@ -98,6 +98,6 @@ def _split(run: Run, method: str, horizons: Sequence[float], seed: int) -> Curve
     curves = []
     for rows in members:
         # One model made every prediction, so all parts share the scale of the whole set.
-        pool = Pool([whole.take(~rows)], [whole.predictions], horizons)
-        curves.append(FITS[method](pool).curves(whole.predictions.take(rows), pool.scales[0]))
+        pool, fitted = fit(method, Pool([whole.take(~rows)], [whole.predictions], horizons))
+        curves.append(fitted.curves(whole.predictions.take(rows), pool.scales[0]))
     return SplitCurves(curves, part)

@@ -53,10 +53,13 @@ class Effect:
         The hazard over the cohort's, as (intervals, nodes).
     signal
         The posterior probability that the prediction has an effect.
+    gain
+        The log likelihood of the fit, over that of no effect.
     """
 
     ratio: Floats
     signal: float
+    gain: float
 
 
 def cox_effect(counts: Counts, cells: Cells) -> Effect:
@@ -64,7 +67,7 @@ def cox_effect(counts: Counts, cells: Cells) -> Effect:
     design = np.broadcast_to(cells.linear[:, None], (len(counts.events), len(cells.nodes), 1))
     # The prior only keeps the fit finite when the prediction separates the events from the rest.
     slope, _, _ = _maximise(counts, design[:, 1:-1], np.array([10.0]))
-    return Effect(_ratio(counts, design @ slope), 1.0)
+    return _effect(counts, design @ slope, 1.0)
 
 
 def averaged_effect(counts: Counts, cells: Cells, rising: bool) -> Effect:
@@ -87,7 +90,7 @@ def averaged_effect(counts: Counts, cells: Cells, rising: bool) -> Effect:
     top = max(evidence.max(), 0)
     weights = np.exp(evidence - top) * (1 - _NO_EFFECT) / len(evidence)
     weights /= weights.sum() + _NO_EFFECT * math.exp(-top)
-    return Effect(_ratio(counts, design @ (weights @ (_PRIORS * mean))), float(weights.sum()))
+    return _effect(counts, design @ (weights @ (_PRIORS * mean)), min(float(weights.sum()), 1))
 
 
 def _design(counts: Counts, cells: Cells) -> Floats:
@@ -127,11 +130,12 @@ def _relative(log_hazard: Floats) -> Floats:
     return np.exp(np.maximum(log_hazard - log_hazard.max(axis=1, keepdims=True), -200))
 
 
-def _ratio(counts: Counts, log_hazard: Floats) -> Floats:
+def _effect(counts: Counts, log_hazard: Floats, signal: float) -> Effect:
     """Hazards over their mean among those exposed, which is Breslow's baseline."""
     relative = _relative(log_hazard)
     weighted = np.vecdot(counts.exposure, relative[:, 1:-1])
     mean = np.divide(
         weighted, counts.exposure.sum(axis=1), out=np.ones(len(weighted)), where=weighted > 0
     )
-    return np.minimum(relative / mean[:, None], 1e6)
+    ratio = np.minimum(relative / mean[:, None], 1e6)
+    return Effect(ratio, signal, float((counts.events * np.log(ratio[:, 1:-1])).sum()))

@@ -53,10 +53,9 @@ class RiskMap:
         node = self.nodes[1:-1].searchsorted(position, side="right")
         return node, (position - self.nodes[node]) / np.diff(self.nodes)[node]
 
-    def at_knot(self, knot: int, own: Floats, scale: Scale) -> Floats:
-        """What a model's own risks by a knot are mapped to."""
-        position = squash(scale.standardise(on_axis(own), knot))
-        mapped: Floats = np.interp(position, self.nodes, self.risk[knot])
+    def at_knot(self, knot: int, own: Floats, z: Floats) -> Floats:
+        """What a model's `own` risks by a knot, which standardise to `z`, are mapped to."""
+        mapped: Floats = np.interp(squash(z), self.nodes, self.risk[knot])
         return mapped + self.kept * (own - mapped) if self.kept else mapped
 
     def between(self, times: Floats) -> tuple[Ints, Floats]:
@@ -162,6 +161,7 @@ class _FromCurves(_Mapped):
         last, low, high = self._last if self._last[0] <= knot else self._start()
         for each in range(last + 1, knot + 1):
             own = self._own.risk_at(min(self.fitted.knots[each], self._own.end))
-            low, high = high, np.maximum(high, self.fitted.at_knot(each, own, self._scale))
+            z = self._scale.standardise(on_axis(own), each)
+            low, high = high, np.maximum(high, self.fitted.at_knot(each, own, z))
         self._last = knot, low, high
         return low, high

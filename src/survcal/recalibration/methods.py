@@ -7,7 +7,7 @@ from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.paper import fit_paper_isotonic, fit_paper_platt
 from survcal.recalibration.pointwise import fit_isotonic, fit_platt
 from survcal.recalibration.pool import Pool
-from survcal.recalibration.whole_curve import fit_cox_map, fit_recalibrated
+from survcal.recalibration.whole_curve import best_scaled, fit_cox_map, fit_recalibrated
 
 DEFAULT = "recalibrated"
 FITS: dict[str, Callable[[Pool], RiskMap]] = {
@@ -20,3 +20,10 @@ FITS: dict[str, Callable[[Pool], RiskMap]] = {
 """The methods that can be saved."""
 PAPER_FITS = {"paper_platt": fit_paper_platt, "paper_isotonic": fit_paper_isotonic}
 METHODS = (*FITS, *PAPER_FITS)
+
+
+def fit(method: str, pool: Pool) -> tuple[Pool, RiskMap]:
+    """The pool with the scales that the map is for, and the map."""
+    if method == DEFAULT:
+        pool = best_scaled(pool)
+    return pool, FITS[method](pool)

@@ -7,7 +7,6 @@ import numpy as np
 from survcal.arrays import Floats
 from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.pool import Pool
-from survcal.recalibration.scales import on_axis
 
 _TILT = 1e-6
 _FLAT = 1e-12
@@ -56,26 +55,23 @@ def lifted(fitted: RiskMap, pool: Pool) -> RiskMap:
     """
     if fitted.kept == 1:
         return fitted
-    scale = pool.scales[0]
     fitted = replace(fitted, risk=fitted.risk.copy())
-    before = [np.zeros(risk.shape[1]) for risk in pool.examples]
+    reach = np.concatenate([np.full(risk.shape[1], len(risk)) for risk in pool.examples])
+    held = np.zeros(len(reach))
     for knot, row in enumerate(fitted.risk):
-        reaching = [i for i, risk in enumerate(pool.examples) if len(risk) > knot]
-        own = np.concatenate([pool.examples[i][knot] for i in reaching])
-        held = np.concatenate([before[i] for i in reaching])
-        mapped = fitted.at_knot(knot, own, scale)
+        held, reach = held[reach > knot], reach[reach > knot]
+        own, z = pool.examples_at(knot)
+        mapped = fitted.at_knot(knot, own, z)
         if (short := held - mapped > _FLAT).any():
-            node, _ = fitted.locate(scale.standardise(on_axis(own[short]), knot))
+            node, _ = fitted.locate(z[short])
             need, lift = (held - mapped)[short] / (1 - fitted.kept), np.zeros(len(row))
             np.maximum.at(lift, np.concatenate([node, node + 1]), np.tile(need, 2))
             unlifted = row.copy()
-            row[:] = tilted(np.minimum((row + lift)[None] + 3 * _TILT * row, 1))[0]
-            raised = fitted.at_knot(knot, own, scale)
+            row[:] = tilted(np.minimum((row + lift)[None] / (1 - _TILT), 1))[0]
+            raised = fitted.at_knot(knot, own, z)
             if (raised - mapped).mean() <= _MOST_LIFT:
                 mapped = raised
             else:
                 row[:] = unlifted
-        bounds = np.cumsum([len(before[i]) for i in reaching])[:-1]
-        for i, part in zip(reaching, np.split(np.maximum(held, mapped), bounds), strict=True):
-            before[i] = part
+        held = np.maximum(held, mapped)
     return fitted

@@ -36,11 +36,14 @@ class Pool:
         fold that is held out: its outcomes are not here, so no method can see them.
     horizons
         Times at which results will be read.
+    by_fold
+        Whether each fold's probabilities are standardised on their own, as scores always are.
     """
 
     samples: Sequence[Sample]
     references: Sequence[Predictions]
     horizons: Sequence[float] = ()
+    by_fold: bool = False
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -104,7 +107,9 @@ class Pool:
 
     @cached_property
     def scales(self) -> list[Scale]:
-        """A scale for each reference. Scores have their own; probabilities share one."""
+        """A scale for each reference."""
+        if self.by_fold:
+            return [self._fold_scale(risk) for risk in self.examples]
         if self.curves:
             return [self._curve_scale()] * len(self.references)
         scores = [score_of(given) for given in self.references]
@@ -130,6 +135,35 @@ class Pool:
         """Each reference's own risks, as (knots that it reaches, patients); thinned if many."""
         stride = slice(None, None, sum(map(len, self.curves)) // _SCALE_ROWS + 1)
         return [c.take(stride).risk_on(self.knots[self.knots <= c.end]).T for c in self.curves]
+
+    def examples_at(self, knot: int) -> tuple[Floats, Floats]:
+        """The own risks of the examples whose curves reach a knot, and the same standardised."""
+        pairs = [
+            (risk[knot], scale.standardise(on_axis(risk[knot]), knot))
+            for risk, scale in zip(self.examples, self.scales, strict=True)
+            if len(risk) > knot
+        ]
+        own, z = map(np.concatenate, zip(*pairs, strict=True))
+        return own, z
+
+    @property
+    def folds_differ(self) -> bool:
+        """Whether the folds' probabilities differ in level or spread by far more than chance."""
+        if len(self.samples) < 2 or not self.curves or min(map(len, self.curves)) < _SMALLEST_FOLD:
+            return False
+        if not (reached := min(map(len, self.examples))):
+            return False
+        scales = [curve_scale(risk[reached // 2, None]) for risk in self.examples]
+        centre, spread = np.array([(s.centre[0], s.spread[0]) for s in scales]).T
+        sizes = np.array([risk.shape[1] for risk in self.examples])
+        typical = np.average(spread, weights=sizes)
+        apart = (centre - np.average(centre, weights=sizes)) ** 2 + (spread - typical) ** 2
+        # Chance alone gives about two squared spreads for each fold after the first.
+        return bool(typical > 0 and sizes @ apart > 8 * len(sizes) * typical**2)
+
+    def _fold_scale(self, risk: Floats) -> Scale:
+        """One fold's scale. Past the end of its curves, which is never read, it is held level."""
+        return curve_scale(risk[np.minimum(np.arange(len(self.knots)), len(risk) - 1)])
 
     def _curve_scale(self) -> Scale:
         """At each knot, the scale of all the curves that reach it."""

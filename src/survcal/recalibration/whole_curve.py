@@ -9,7 +9,7 @@ import numpy as np
 
 from survcal.arrays import Floats
 from survcal.estimators import timeline
-from survcal.recalibration.cells import Cells, Counts, Follow
+from survcal.recalibration.cells import Cause, Cells, Counts, Follow
 from survcal.recalibration.hazard_ratios import Effect, averaged_effect, cox_effect
 from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.ordering import in_order, lifted, tilted
@@ -22,9 +22,27 @@ _ANCHORS = np.array([0.1, 0.3, 0.5, 0.75, 1.0])
 _NOISE_PARAMETERS = 3.0
 
 
+def best_scaled(pool: Pool) -> Pool:
+    """The pool with a scale for each fold, if the outcomes say that their differences are spurious.
+
+    Networks fitted to the same kind of patients can differ widely in the level of their risks. But
+    folds that are hospitals may truly differ, and then a common scale fits better.
+    """
+    if not pool.folds_differ:
+        return pool
+    cause = Cause(pool.outcomes, pool.edges, competing=False)
+    middle = int(pool.knots.searchsorted(pool.edges[len(pool.edges) // 2]))
+
+    def gain(candidate: Pool) -> float:
+        cells = Cells.of(candidate.standardised(middle))
+        return averaged_effect(cause.counts(cells), cells, True).gain if cells.vary else 0.0
+
+    return max(pool, replace(pool, by_fold=True), key=gain)
+
+
 def fit_recalibrated(pool: Pool) -> RiskMap:
     """Average over hazard models, and keep of a model's own risks what the data do not dispute."""
-    fitted, signal = _fit(pool, lambda counts, cells, own: averaged_effect(counts, cells, own))
+    fitted, signal = _fit(pool, averaged_effect)
     if not pool.curves:
         return fitted
     return lifted(replace(fitted, kept=signal * _undisputed(fitted, pool)), pool)
@@ -57,9 +75,9 @@ def _fit(pool: Pool, fit: _Fit) -> tuple[RiskMap, float]:
 
 
 def _surface(pool: Pool, follow: Follow, cells: Cells, fit: _Fit) -> _Surface:
-    flat = Effect(np.ones((len(pool.edges), len(cells.nodes))), 0.0)
+    flat = Effect(np.ones((len(pool.edges), len(cells.nodes))), 0.0, 0.0)
     effects = [
-        fit(cause.counts(cells), cells, cause is follow.causes[0]) if len(cells.share) > 1 else flat
+        fit(cause.counts(cells), cells, cause is follow.causes[0]) if cells.vary else flat
         for cause in follow.causes
     ]
     risk = in_order(follow.risk([effect.ratio for effect in effects]), cells.share)
@@ -96,8 +114,8 @@ def _undisputed(fitted: RiskMap, pool: Pool) -> float:
     noise = (1 - cohort) * (line.mass**2 * line.events).cumsum()[steps]
     distances = []
     for knot, variance in zip(knots, noise, strict=True):
-        own = np.concatenate([risk[knot] for risk in pool.examples if len(risk) > knot])
-        moved = fitted.at_knot(knot, own, pool.scales[0]) - own
+        own, z = pool.examples_at(knot)
+        moved = fitted.at_knot(knot, own, z) - own
         distances.append(np.mean(moved**2) / max(variance, 1e-12))
     if len(distances) > 1:
         distances.pop()  # The last knot may rest on a single patient.
