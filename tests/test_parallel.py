@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -38,8 +39,8 @@ def die():
 
 
 def die_once(marker):
-    if not marker.exists():
-        marker.touch()
+    with suppress(FileExistsError):
+        marker.touch(exist_ok=False)  # Atomic, so that of two workers only one dies.
         die()
     return "second try"
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,16 +46,22 @@ class Curves(ABC):
         """The last time with a prediction."""
         return float(self.times[-1])
 
+    def _risk_on(self, times: Floats) -> Floats:
+        return np.stack([self._risk(time) for time in times.tolist()]).T
+
     def risk_at(self, time: float | Floats) -> Floats:
         """Each patient's risk by `time`: one number, or one for each patient."""
-        latest = time.max(initial=0) if isinstance(time, np.ndarray) else time
-        if latest > self.end * _SAME_TIME:
-            raise NotEstimable(f"the predicted curves end at {self.end:g}, before {latest:g}")
+        self._reach(time.max(initial=0) if isinstance(time, np.ndarray) else time)
         return self._risk(np.minimum(time, self.end))
 
     def risk_on(self, times: Floats) -> Floats:
         """The risks by each of `times`, with a row for each patient."""
-        return np.stack([self.risk_at(float(time)) for time in times]).T
+        self._reach(times.max(initial=0))
+        return self._risk_on(np.minimum(times, self.end))
+
+    def _reach(self, time: float) -> None:
+        if time > self.end * _SAME_TIME:
+            raise NotEstimable(f"the predicted curves end at {self.end:g}, before {time:g}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +106,8 @@ class GridCurves(Curves):
         as_: str,
     ) -> GridCurves:
         grid = _grid(times, risk)
+        if (risk[:, 1:] >= risk[:, :-1]).all():
+            return cls(grid, risk)
         highest = np.maximum.accumulate(risk, axis=1)
         problem = (
             f"is {way} than at an earlier time, which a {name} cannot be. Check the order of the "
@@ -112,13 +123,21 @@ class GridCurves(Curves):
         return GridCurves(self.times, self.risk[rows])
 
     def _risk(self, time: float | Floats) -> Floats:
-        right = np.searchsorted(self.times, time)
         rows = np.arange(len(self)) if np.ndim(time) else slice(None)
+        return self._read(lambda columns: self.risk[rows, columns].copy(), time)
+
+    def _risk_on(self, times: Floats) -> Floats:
+        return self._read(lambda columns: self.risk.take(columns, axis=1), times)
+
+    def _read(self, pick: Callable[[Any], Floats], time: float | Floats) -> Floats:
+        right = np.searchsorted(self.times, time)
         start = np.where(right > 0, self.times[right - 1], 0.0)
         width = self.times[right] - start
         share = np.divide(time - start, width, out=np.ones_like(width), where=width > 0)
-        before = self.risk[rows, right - 1] * ((1 - share) * (right > 0))
-        risk: Floats = before + share * self.risk[rows, right]
+        risk, earlier = pick(right), pick(right - 1)
+        risk *= share
+        earlier *= (1 - share) * (right > 0)
+        risk += earlier
         return np.minimum(risk, 1, out=risk)
 
 
@@ -137,9 +156,15 @@ class ProportionalCurves(Curves):
         return ProportionalCurves(self.times, self.cumulative_hazard, self.log_hazard[rows])
 
     def _risk(self, time: float | Floats) -> Floats:
+        return self._read(self.log_hazard, time)
+
+    def _risk_on(self, times: Floats) -> Floats:
+        return self._read(self.log_hazard[:, None], times)
+
+    def _read(self, log_hazard: Floats, time: float | Floats) -> Floats:
         steps = np.searchsorted(self.times, time * _SAME_TIME, side="right")
         baseline = np.where(steps > 0, self.cumulative_hazard[steps - 1], 0.0)
-        risk: Floats = -np.expm1(-baseline * np.exp(np.minimum(self.log_hazard, 500)))
+        risk: Floats = -np.expm1(-baseline * np.exp(np.minimum(log_hazard, 500)))
         return risk
 
 
@@ -161,15 +186,27 @@ class PooledCurves(Curves):
         return PooledCurves(self._parts, self._rows[rows])
 
     def _risk(self, time: float | Floats) -> Floats:
-        if self._whole and not isinstance(time, np.ndarray):
-            return np.concatenate([part._risk(time) for part in self._parts])
         risk = np.empty(len(self))
-        for part, start in zip(self._parts, self._starts, strict=False):
-            mine = (self._rows >= start) & (self._rows < start + len(part))
-            if mine.any():
-                own = time[mine] if isinstance(time, np.ndarray) else time
-                risk[mine] = part.take(self._rows[mine] - start)._risk(own)
+        for mine, part in self._shares:
+            risk[mine] = part._risk(time[mine] if isinstance(time, np.ndarray) else time)
         return risk
+
+    def _risk_on(self, times: Floats) -> Floats:
+        risk = np.empty((len(self), len(times)))
+        for mine, part in self._shares:
+            risk[mine] = part._risk_on(times)
+        return risk
+
+    @cached_property
+    def _shares(self) -> list[tuple[Rows, Curves]]:
+        """Each part's positions here, with the curves that stand at them."""
+        shares: list[tuple[Rows, Curves]] = []
+        for part, (start, stop) in zip(self._parts, pairwise(self._starts), strict=True):
+            if self._whole:
+                shares.append((slice(start, stop), part))
+            elif (mine := (self._rows >= start) & (self._rows < stop)).any():
+                shares.append((mine, part.take(self._rows[mine] - start)))
+        return shares
 
 
 def _grid(times: ArrayLike, values: Floats) -> Floats:

@@ -36,11 +36,14 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_files(directory: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+def whole_files(
+    directory: Path, stale: Iterable[str] = (), inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
     """Yield a temporary folder whose files move into `directory` together if the block finishes.
 
     The files named in `stale`, relative to `directory`, are removed in the same step. All else in
-    `directory` is left alone. If the move itself is interrupted, it is undone.
+    `directory` is left alone, and nothing moves if one of `inputs` would be lost. If the move
+    itself is interrupted, it is undone.
     """
     with _scratch(directory) as scratch:
         new, old = scratch / "new", scratch / "old"
@@ -51,6 +54,7 @@ def whole_files(directory: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
             if (directory / name).is_dir():
                 raise InputError(f"{directory / name} is a folder. Move it, or write elsewhere.")
         outgoing = [n for n in {*written, *map(Path, stale)} if (directory / n).is_file()]
+        refuse_overwrite((directory / name for name in outgoing), inputs)
         moves = [(directory / name, old / name) for name in outgoing]
         moves += [(new / name, directory / name) for name in written]
         _move_all(moves)

@@ -219,7 +219,8 @@ def _connect(scheduler: str) -> Any:
     # Client's own timeout misses a port that accepts and then says nothing, such as a dashboard's.
     async def greet() -> None:
         tls = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
-        await (await asyncio.wait_for(connect(scheduler, **tls), _CONNECT_SECONDS)).close()
+        connecting = connect(scheduler, **tls)  # type: ignore[no-untyped-call]
+        await (await asyncio.wait_for(connecting, _CONNECT_SECONDS)).close()
 
     try:
         with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.

@@ -13,7 +13,7 @@ from survcal.errors import InputError
 from survcal.files import whole_files, write_csv
 from survcal.report import tabular
 from survcal.report.tabular import Cell, Table
-from survcal.report.wording import listed, number, percent
+from survcal.report.wording import VERDICTS, listed, number, percent
 from survcal.report.write import report_files
 
 # Folds rejected, from section 4.2 of the paper. It gives MCAT's count only through the total.
@@ -40,7 +40,7 @@ _HEADINGS = {
     "folds": "Folds",
     "published": "Published",
     "reproduced": "Reproduced",
-    "default": "Valid test",
+    "default": "Default",
     "recalibrated": "Recalibrated",
 }
 _LIMITS = (
@@ -102,8 +102,8 @@ class Reproduction:
         ]
         caption = (
             "Folds rejected at the median event time, after Benjamini-Hochberg correction: as "
-            "published, under the paper's protocol here, under the default protocol's valid test, "
-            "and under that test after recalibration."
+            "published, under the paper's protocol here, under the default protocol, "
+            "and under that one after recalibration."
         )
         return Table.of(caption, rows)
 
@@ -179,6 +179,10 @@ def _having(verdict: str, rows: pl.DataFrame) -> int:
     return rows.filter(verdict=verdict).height
 
 
+def _verdicts(rows: pl.DataFrame) -> str:
+    return listed([f"{n} {verdict}" for verdict in VERDICTS if (n := _having(verdict, rows))])
+
+
 def _mean(rows: pl.DataFrame, column: str) -> float:
     return float(rows[column].drop_nulls().to_numpy().mean())
 
@@ -205,7 +209,8 @@ def _widespread(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
         _holds(2 * _rejected(paper) > paper["folds"].sum() and 2 * pairs > valid.height),
         f"The paper's protocol rejects {_rejected(paper)} of {paper['folds'].sum()} folds, against "
         f"{sum(_BY_COHORT.values())} published. That test also rejects true models too often, but "
-        f"a valid one still rejects {_rejected(valid)} folds and {pairs} of {valid.height} pairs.",
+        f"the default test, which does not, still rejects {_rejected(valid)} folds and {pairs} of "
+        f"{valid.height} model-cohort pairs.",
     )
 
 
@@ -216,7 +221,7 @@ def _ranking(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
         _holds(theirs["c_index"] > _GOOD_C and ours["verdict"] == "miscalibrated"),
         f"MCAT on GBMLGG has a C-index of {number(theirs['c_index'], 3)} (published: 0.817) and "
         f"fails {theirs['folds_rejected']} of {_FOLDS} folds, or {ours['folds_rejected']} under "
-        f"the valid test. It predicts {percent(ours['predicted'])} where "
+        f"the default test. It predicts {percent(ours['predicted'])} where "
         f"{percent(ours['observed'])} was observed.",
     )
 
@@ -232,8 +237,8 @@ def _repair(done: Reproduction, valid: pl.DataFrame, repaired: pl.DataFrame) -> 
         f"mean O/E of {number(_mean(platt, 'oe'))}. The default calibrator takes miscalibrated "
         f"pairs from {failing[0]} to {failing[1]}, with a mean O/E of "
         f"{number(_mean(repaired, 'oe'))}, and mean IPA from {number(_mean(valid, 'ipa'), 3)} to "
-        f"{number(_mean(repaired, 'ipa'), 3)}. Yet {_having('uninformative', repaired)} pairs are "
-        f"then uninformative, and {_having('calibrated', repaired)} are shown to be calibrated.",
+        f"{number(_mean(repaired, 'ipa'), 3)}. Passing is not proof: the verdicts are then "
+        f"{_verdicts(repaired)}.",
     )
 
 
@@ -243,21 +248,24 @@ def _low_power(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
         "UCEC's few failures are no proof of calibration",
         _holds(_having("calibrated", ours) == 0),
         f"The paper's protocol rejects {_rejected(theirs)} of its {theirs['folds'].sum()} folds. "
-        f"With folds pooled, {_having('miscalibrated', ours)} of its {ours.height} models are "
-        f"miscalibrated and {_having('calibrated', ours)} are calibrated.",
+        f"With folds pooled, the verdicts on its {ours.height} models are {_verdicts(ours)}.",
     )
 
 
 def _trade_off(paper: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
-    good = pl.col("c_index") > _GOOD_C
-    both = paper.filter(good, pl.col("folds_rejected") <= 1).height
+    good, steady = pl.col("c_index") > _GOOD_C, pl.col("folds_rejected") <= 1
+    models = paper.group_by("model").agg(pl.mean("c_index"), pl.sum("folds_rejected"))
+    both = models.filter(good, steady).height
     mended = repaired.filter(good, ~pl.col("reject")).height
     return Finding(
         "Discrimination and calibration pull in opposite directions",
-        _holds(both == mended == 0),
-        f"Of {paper.filter(good).height} pairs with a C-index above {_GOOD_C}, {both} fail at most "
-        "one fold under the paper's protocol, where it reports none. After recalibration, which "
-        f"keeps the order of patients, {mended} pairs rank that well and pass the valid test.",
+        "Holds only before recalibration" if mended and not both else _holds(not both),
+        f"The paper finds no model with a C-index above {_GOOD_C} and at most one failing fold. "
+        f"Under its protocol that is met by {both} of {models.height} architectures over all "
+        f"cohorts, though by {paper.filter(good, steady).height} of the "
+        f"{paper.filter(good).height} single pairs that rank so well. The KM shift makes the "
+        "trade-off, by punishing scores that vary. After recalibration, which keeps the order of "
+        f"patients, the default test passes {mended} of {repaired.filter(good).height} such pairs.",
     )
 
 
@@ -275,7 +283,6 @@ def _gating(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
         "the paper calls gating have no fusion and read slides alone; in MCAT's code, the suffix "
         "_sig selects a gene table. Their predicted risks vary little (mean SD "
         f"{percent(_mean(ours, 'predicted_sd'))} against {percent(_mean(others, 'predicted_sd'))})"
-        ", so they stay near the Kaplan-Meier curve, which passes. Of their "
-        f"{ours.height} pairs, {_having('calibrated', ours)} are calibrated and "
-        f"{_having('uninformative', ours)} uninformative. The SNN passes for the same reason.",
+        ", so they stay near the Kaplan-Meier curve, which mostly passes. The verdicts on their "
+        f"{ours.height} pairs are {_verdicts(ours)}. The SNN passes for the same reason.",
     )

@@ -87,6 +87,12 @@ class Run:
         """The outcomes of all evaluated patients, fold after fold."""
         return Outcomes.concat([fold.sample.outcomes for fold in self.folds])
 
+    @cached_property
+    def ids(self) -> Texts | None:
+        """The identifiers of all evaluated patients, fold after fold, if they have them."""
+        ids = [fold.sample.ids for fold in self.folds if fold.sample.ids is not None]
+        return np.concatenate(ids) if len(ids) == len(self.folds) else None
+
     def in_fixed_order(self) -> Run:
         """The run with every sample in an order that does not depend on the input's."""
         folds = (
@@ -96,7 +102,7 @@ class Run:
         return Run(self.model, self.cohort, tuple(folds))
 
     def training(self, fold: Fold) -> list[Sample]:
-        """What may be fitted on for `fold`: its `train` rows if it has any, else the other folds."""
+        """What may be fitted on: the `train` rows of `fold` if any, else the other folds."""
         if fold.train is not None:
             return [fold.train]
         return [other.sample for other in self.folds if other is not fold]

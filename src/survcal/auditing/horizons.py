@@ -45,6 +45,11 @@ def cohort_horizons(
     return Horizons(tuple(times), nearest)
 
 
+def median_event_time(outcomes: Outcomes) -> float | None:
+    """The paper's horizon for one fold."""
+    return float(np.median(outcomes.time[outcomes.is_event])) if outcomes.events else None
+
+
 def _stated_times(runs: Sequence[Run]) -> list[float]:
     given = [fold.sample.predictions for run in runs for fold in run.folds]
     grids = [p.curves.times for p in given if p.curves is not None and p.form != "hazards"]
@@ -53,9 +58,8 @@ def _stated_times(runs: Sequence[Run]) -> list[float]:
 
 def _cohort_outcomes(runs: Sequence[Run]) -> Outcomes:
     """Each evaluated patient once. Without identifiers, the patients of the largest run."""
-    samples = [fold.sample for run in runs for fold in run.folds]
-    ids = [sample.ids for sample in samples if sample.ids is not None]
-    if len(runs) == 1 or len(ids) < len(samples):
+    ids = [run.ids for run in runs if run.ids is not None]
+    if len(runs) == 1 or len(ids) < len(runs):
         return max((run.outcomes for run in runs), key=len)
     _, first = np.unique(np.concatenate(ids), return_index=True)
-    return Outcomes.concat([sample.outcomes for sample in samples]).take(first)
+    return Outcomes.concat([run.outcomes for run in runs]).take(first)

@@ -141,7 +141,7 @@ def _rows(o: Outcomes, risk: Floats, horizon: float, plan: Plan, key: Row) -> It
             growth = cells.keep("n_needed", attempt(growth_needed, o, risk, truth, horizon))
             if growth is not None:
                 cells.put("n_needed", math.ceil(growth * len(o)))
-                cells.put("events_needed", math.ceil(growth * o.events))
+                cells.values["events_needed"] = math.ceil(growth * o.events) or None
         yield cells.row()
 
 

@@ -54,6 +54,7 @@ class Settings:
     alpha: float = 0.05
     correction: Correction = "bh"
     margins: Margins = field(default_factory=Margins)
+    threshold: float | None = None
     time_unit: str | None = None
     seed: int = 0
 
@@ -67,6 +68,8 @@ class Settings:
                 )
         if not 0 < self.alpha < 1:
             raise InputError(f"alpha must lie between 0 and 1, such as 0.05; got {self.alpha:g}.")
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise InputError(f"The threshold is a risk, such as 0.2; got {self.threshold:g}.")
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more; got {self.seed}.")
 

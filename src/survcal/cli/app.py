@@ -28,6 +28,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
+app.register_install_completion_command()
 for position, (name, module) in enumerate(COMMANDS.items()):
     app.command(f"survcal.cli.{module}:{name}", name=name, sort_key=position)
 

@@ -6,11 +6,8 @@ These kernels trust their arguments. `survcal.measures` has the same measures fo
 from survcal.metrics.calibration import (
     calibration_slope,
     cloglog,
-    effective_sample_size,
-    events_by,
     expected_risk,
     from_cloglog,
-    observed_risk,
     oe_ratio,
     population_shares,
 )
@@ -18,6 +15,7 @@ from survcal.metrics.concordance import Concordance, antolini_c, harrell_c, uno_
 from survcal.metrics.discrimination import Accuracy, auc, auc_over_time, sensitivity_specificity
 from survcal.metrics.estimate import Difference, Estimate, difference
 from survcal.metrics.groups import BinnedCalibration, NetBenefit, binned_calibration, net_benefit
+from survcal.metrics.observed import effective_sample_size, events_by, observed_risk
 from survcal.metrics.prediction_error import (
     IntegratedBrier,
     brier,

@@ -1,6 +1,6 @@
 """Calibration in the large and in spread: observed over expected, and the slope."""
 
-from math import exp, log, sqrt
+from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -9,14 +9,13 @@ from survcal.arrays import Floats
 from survcal.errors import NotEstimable
 from survcal.estimators import (
     breslow,
-    cumulative_incidence,
     fit_cox,
     require_follow_up,
     status_at,
-    timeline,
 )
 from survcal.metrics.estimate import Estimate, Z, from_log_scale
 from survcal.metrics.influence import weighted_mean
+from survcal.metrics.observed import events_by, observed_risk
 from survcal.outcomes import Outcomes
 
 RatioInterval = Literal["joint", "greenwood", "events"]
@@ -40,28 +39,6 @@ def from_cloglog(x: Floats) -> Floats:
 def is_constant(x: Floats) -> bool:
     """Whether the log-logs `x` are all one prediction."""
     return bool(x.max() - x.min() < _SAME)
-
-
-def observed_risk(o: Outcomes, horizon: float) -> Estimate:
-    """The Kaplan-Meier or Aalen-Johansen risk by `horizon`, with a log-log interval.
-
-    A risk of 0 or 1 gets the exact binomial bound for the effective sample size.
-    """
-    require_follow_up(o, horizon)
-    curve = cumulative_incidence(o)
-    risk, se = float(curve.at(horizon)), curve.se_at(horizon)
-    if se and 0 < risk < 1 - 1e-12:
-        hazard = -log(1 - risk)
-        factor = exp(min(Z * se / ((1 - risk) * hazard), 50))
-        return Estimate(risk, se, 1 - exp(-hazard / factor), 1 - exp(-hazard * factor))
-    unseen = 1 - 0.025 ** (1 / effective_sample_size(o, horizon))
-    return Estimate(risk, None, max(risk - unseen, 0.0), min(risk + unseen, 1.0))
-
-
-def effective_sample_size(o: Outcomes, horizon: float) -> float:
-    """Kish's effective number of patients under the censoring weights at `horizon`."""
-    mass = status_at(o, horizon).mass
-    return float(1 / (mass @ mass))
 
 
 def population_shares(o: Outcomes, risk: Floats) -> Floats:
@@ -137,9 +114,3 @@ def calibration_slope(o: Outcomes, risk: Floats, horizon: float) -> Estimate:
     fit = fit_cox(o, x[:, None], horizon=horizon, subdistribution=True)
     slope, se = float(fit.coefficients[0]), sqrt(fit.covariance[0, 0])
     return Estimate(slope, se, slope - Z * se, slope + Z * se)
-
-
-def events_by(o: Outcomes, horizon: float) -> int:
-    """How many had the event by `horizon`."""
-    line = timeline(o)
-    return int(line.events[: line.steps_by(horizon)].sum())

@@ -90,8 +90,9 @@ def _below(weight: Floats, runs: Ints) -> Floats:
     """In order of score: the weight below each patient of the other kind, and half of any tied."""
     if len(runs) > len(weight):
         return weight.cumsum()
-    tied: Floats = np.add.reduceat(weight, runs[:-1])
-    return (tied.cumsum() - tied / 2).repeat(runs[1:] - runs[:-1])
+    tied = np.add.reduceat(weight, runs[:-1])
+    below: Floats = tied.cumsum() - tied / 2
+    return below.repeat(runs[1:] - runs[:-1])
 
 
 def _share(status: Status, hit: Floats, among: Floats) -> Estimate:

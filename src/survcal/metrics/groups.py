@@ -1,16 +1,20 @@
 """Observed against predicted risk within groups of patients: calibration bins and net benefit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
 import numpy as np
 
 from survcal.arrays import Bools, Floats, Ints
-from survcal.errors import NotEstimable
 from survcal.estimators import require_follow_up, timeline
-from survcal.metrics.calibration import observed_risk, population_shares
+from survcal.metrics.calibration import population_shares
 from survcal.metrics.estimate import Estimate, Z, normal_points, size_estimates
+from survcal.metrics.observed import followed_groups, group_risks, observed_risk
 from survcal.outcomes import Outcomes
+
+# Groups are worked together for as long as their groups-by-patients matrix stays this small.
+_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,26 +61,19 @@ def calibration_between(
     """Compare risks in the bins that begin at each of the rising `cuts`, and the one below them."""
     require_follow_up(o, horizon)
     groups = _Groups(o, risk, horizon)
-    starts: list[float] = []
-    found: list[tuple[Bools, Estimate]] = []
-    start = -inf
-    for stop in [*cuts.tolist(), inf]:
-        members = (groups.risk >= start) & (groups.risk < stop)
-        observed = groups.observed(members) if np.count_nonzero(members) >= fewest else None
-        while observed is None and stop == inf:
-            members = groups.risk >= (start := starts.pop())
-            found.pop()
-            observed = groups.observed(members)
-        if observed is not None:
-            starts.append(start)
-            found.append((members, observed))
-            start = stop
+    edges = np.concatenate([[-inf], cuts, [inf]])
+    while True:
+        n, followed = groups.sizes(edges[:-1], edges[1:])
+        failed = ((n < fewest) | (followed == 0)).nonzero()[0]
+        if not len(failed) or len(n) == 1:
+            break
+        # Empty bins simply go. Of the others, the lowest that fails joins the bin above it.
+        gone = (n == 0).nonzero()[0] if (n == 0).any() else failed[:1]
+        edges = np.delete(edges, np.minimum(gone + 1, len(n) - 1))
 
-    share = np.array([groups.shares @ members for members, _ in found])
-    predicted = np.array([(groups.shares * groups.risk) @ members for members, _ in found])
-    predicted /= np.maximum(share, 1e-300)
-    seen, lower, upper = np.array([(e.value, e.lower, e.upper) for _, e in found]).T
-    noise = normal_points(len(found)) * ((upper - lower) / (2 * Z))
+    share, total, _, seen, lower, upper = groups.risks(edges[:-1], edges[1:])
+    predicted = total / np.maximum(share, 1e-300)
+    noise = normal_points(len(n)) * ((upper - lower) / (2 * Z))
     sizes = [
         np.array([gaps @ share, gaps.max(axis=-1)])
         for gaps in (
@@ -85,7 +82,6 @@ def calibration_between(
             abs(noise),
         )
     ]
-    n = np.array([np.count_nonzero(members) for members, _ in found])
     return BinnedCalibration(n, predicted, seen, lower, upper, *size_estimates(*sizes))
 
 
@@ -97,42 +93,48 @@ def net_benefit(o: Outcomes, risk: Floats, horizon: float, thresholds: Floats) -
     everyone = observed_risk(o, horizon).value
     groups = _Groups(o, risk, horizon)
     odds = thresholds / (1 - thresholds)
-    rows = np.zeros((len(odds), 3))
-    for row, threshold, harm in zip(rows, thresholds, odds, strict=True):
-        treated = groups.risk > threshold
-        if not treated.any():
-            continue
-        if (observed := groups.observed(treated)) is None:
-            row[:] = np.nan
-            continue
-        share = groups.shares @ treated
-        gain = np.array([observed.value, observed.lower, observed.upper]) * (1 + harm) - harm
-        # The share treated is itself estimated; its error adds to each side of the interval.
-        spread = Z * gain[0] * np.linalg.norm(groups.shares * (treated - share))
-        row[:] = share * gain[0] + np.hypot(share * (gain - gain[0]), spread) * [0, -1, 1]
-    model, lower, upper = rows.T
+    above, top = np.nextafter(thresholds, inf), np.full(len(thresholds), inf)
+    n, followed = groups.sizes(above, top)
+    share, _, squares, *observed = groups.risks(above, top)
+    gain = np.array(observed) * (1 + odds) - odds
+    # The share treated is itself estimated; its error adds to each side of the interval.
+    variance = squares * (1 - 2 * share) + share**2 * (groups.shares @ groups.shares)
+    reach = np.sqrt((share * (gain - gain[0])) ** 2 + (Z * gain[0]) ** 2 * np.abs(variance))
+    benefit = share * gain[0] + reach * np.array([[0], [-1], [1]])
+    model, lower, upper = np.where(followed, benefit, np.where(n, np.nan, 0))
     return NetBenefit(thresholds, model, lower, upper, everyone - (1 - everyone) * odds)
 
 
 class _Groups:
-    """A cohort sorted by time, so that no group of its patients needs sorting again."""
+    """Groups of a cohort's patients, each of those with a risk from `low` up to short of `high`."""
 
     def __init__(self, o: Outcomes, risk: Floats, horizon: float) -> None:
         order = timeline(o).order
-        self.risk, self.shares = risk[order], population_shares(o, risk)[order]
-        self._horizon = horizon
-        # Nothing after the horizon matters, so all later follow-up is cut to one shared time.
-        cohort = o.take(order)
-        later = cohort.time > horizon
-        self._outcomes = Outcomes(
-            np.where(later, cohort.time[-1], cohort.time), cohort.event * ~later, cohort.entry
-        )
+        self.shares = population_shares(o, risk)[order]
+        self._outcomes, self._risk, self._horizon = o, risk[order], horizon
 
-    def observed(self, members: Bools) -> Estimate | None:
-        """The members' risk by the horizon, if their follow-up settles it."""
-        group = self._outcomes.take(members.nonzero()[0])
-        try:
-            settled = timeline(group).times[-1] if group.event.all() else inf
-            return observed_risk(group, min(self._horizon, settled))
-        except NotEstimable:
-            return None
+    def sizes(self, low: Floats, high: Floats) -> Ints:
+        """Rows of each group's size, and of whether its follow-up settles its risk."""
+        o, horizon = self._outcomes, self._horizon
+        parts = [
+            np.array([members.sum(axis=1), followed_groups(o, members, horizon)])
+            for members in self._members(low, high)
+        ]
+        return np.concatenate(parts, axis=1)
+
+    def risks(self, low: Floats, high: Floats) -> Floats:
+        """Rows of the sums of shares, shares times risks and squared shares; then `group_risks`."""
+        summed = np.array([self.shares, self.shares * self._risk, self.shares**2])
+        parts = [
+            np.concatenate(
+                [summed @ members.T, group_risks(self._outcomes, members, self._horizon)[:3]]
+            )
+            for members in self._members(low, high)
+        ]
+        return np.concatenate(parts, axis=1)
+
+    def _members(self, low: Floats, high: Floats) -> Iterator[Bools]:
+        count = max(_CELLS // len(self._risk), 1)
+        for start in range(0, max(len(low), 1), count):
+            some = slice(start, start + count)
+            yield (self._risk >= low[some, None]) & (self._risk < high[some, None])

@@ -13,9 +13,10 @@ from survcal.arrays import Floats
 from survcal.errors import NotEstimable
 from survcal.estimators import CoxFit, fit_cox, require_follow_up
 from survcal.estimators.ordering import run_starts
-from survcal.metrics.calibration import cloglog, events_by, from_cloglog, is_constant
+from survcal.metrics.calibration import cloglog, from_cloglog, is_constant
 from survcal.metrics.estimate import Estimate, Z, normal_points, size_estimates
 from survcal.metrics.groups import calibration_between
+from survcal.metrics.observed import events_by
 from survcal.outcomes import Outcomes
 
 _POINTS = 50

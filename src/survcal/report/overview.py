@@ -1,11 +1,10 @@
-"""What an audit comes to, in plain words: the tally, the warnings and what to do next."""
+"""What an audit comes to, in plain words: the tally of verdicts, and the findings."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from survcal.auditing.tables import Row
 from survcal.report.view import RunView, View
-from survcal.report.wording import VERDICTS, counted, listed, method_name, sentence
+from survcal.report.wording import VERDICTS, counted, listed, method_name
 
 _MOST_NAMED = 4
 _PAPER_VERDICTS = {
@@ -13,15 +12,6 @@ _PAPER_VERDICTS = {
     "inconclusive": "The paper's test rejects at most half of the folds, which is no proof.",
     "calibrated": "Never given under the paper's protocol.",
 }
-
-
-@dataclass(frozen=True)
-class Step:
-    """One thing to do next, why, and the command that does it."""
-
-    action: str
-    reason: str
-    command: str = ""
 
 
 def scope(view: View) -> str:
@@ -67,7 +57,10 @@ def lead(view: View) -> str:
     """The whole audit in one sentence."""
     if len(view.runs) == 1:
         return f"{view.models[0]} is {view.runs[0].headline['verdict']} {when(view)}."
-    return f"Of {counted(len(view.runs), unit(view))}, {_counts(tally(view))} {when(view)}."
+    if len(counts := tally(view)) == 1:
+        each = "Both" if len(view.runs) == 2 else f"All {len(view.runs)}"
+        return f"{each} {unit(view)}s are {next(iter(counts))} {when(view)}."
+    return f"Of {counted(len(view.runs), unit(view))}, {_counts(counts)} {when(view)}."
 
 
 def meaning(view: View, verdict: str) -> str:
@@ -105,7 +98,7 @@ def fold_tally(view: View) -> str:
 
 
 def _repair(method: str) -> str:
-    return "recalibration" if method == "recalibrated" else method_name(method)
+    return "recalibration" if method == "recalibrated" else f"{method_name(method)} recalibration"
 
 
 def also_failing(run: RunView) -> str:
@@ -123,8 +116,7 @@ def findings(view: View, level: str) -> list[str]:
             name = run.name if run else row["model"] or _cohort(view, row["cohort"])
             about.setdefault(row["message"], []).extend([name] if name else [])
     return [
-        f"{listed(names, _MOST_NAMED)}: {text.rstrip('.')}." if names else sentence(text)
-        for text, names in about.items()
+        f"{listed(whom, _MOST_NAMED)}: {text}" if whom else text for text, whom in about.items()
     ]
 
 
@@ -132,102 +124,8 @@ def _cohort(view: View, cohort: str | None) -> str | None:
     return cohort if len(view.cohorts) > 1 else None
 
 
-def steps(view: View) -> list[Step]:
-    """What to do next, the most urgent first."""
-    if view.settings.paper:
-        return [
-            Step(
-                "Confirm with the default protocol",
-                "The paper's test ignores censoring in its variance, so it rejects correct models "
-                "far more often than its nominal level. Use it only to compare with the paper.",
-                "survcal audit INPUT",
-            )
-        ]
-    wrong = [r for r in view.runs if r.other_failures or r.headline["verdict"] == "miscalibrated"]
-    others = [run for run in view.runs if run not in wrong]
-    found = _repair_steps(wrong)
-    for verdict, (action, reason, command) in _BY_VERDICT.items():
-        if runs := [run for run in others if run.headline["verdict"] == verdict]:
-            found.append(Step(action.format(_names(runs)), reason, command))
-    if scores := [run for run in view.runs if run.method == "km_shift"]:
-        found.append(
-            Step(
-                f"Save the probabilities of {_names(scores)}",
-                "A score has no probabilities of its own, so the verdict is about the KM shift, "
-                "which reads the score as a log hazard ratio. To audit the model itself, give its "
-                "survival curves or hazards.",
-            )
-        )
-    return found
-
-
-_BY_VERDICT = {
-    "uninformative": (
-        "Improve or drop {}",
-        "Recalibration cannot add signal that the predictions lack.",
-        "",
-    ),
-    "inconclusive": (
-        "Gather more events for {}",
-        "A test that does not reject is no proof of calibration. Find the sample size needed.",
-        "survcal power INPUT",
-    ),
-    "not testable": (
-        "Make {} testable",
-        "The verdict gives the reason. Often an earlier horizon is enough.",
-        "survcal audit INPUT --horizon T",
-    ),
-    "calibrated": (
-        "Report the calibration of {}",
-        "The verdict holds for these patients and horizons. Audit again on each new population.",
-        "",
-    ),
-}
-
-
-def _repair_steps(wrong: list[RunView]) -> list[Step]:
-    tried = [run for run in wrong if run.repairs]
-    mended = [run for run in tried if any(_mends(run, row["method"]) for row in run.repairs)]
-    stubborn = [run for run in tried if run not in mended]
-    untried = [run for run in wrong if not run.repairs]
-    found = []
-    if mended:
-        found.append(
-            Step(
-                f"Recalibrate {_names(mended)}",
-                "After cross-fitted recalibration the test no longer rejects. Fit a calibrator to "
-                "keep, and confirm it on new patients.",
-                "survcal recalibrate INPUT --out calibrator.json",
-            )
-        )
-    if stubborn:
-        found.append(
-            Step(
-                f"Look beyond recalibration for {_names(stubborn)}",
-                "After recalibration, some horizon is still rejected or untested. Do not rely on "
-                "the probabilities there; find the cause in the curves and folds, and retrain.",
-            )
-        )
-    if untried:
-        found.append(
-            Step(
-                f"Try recalibrating {_names(untried)}",
-                "This audit ran no recalibration, which often repairs a model that ranks well.",
-                "survcal audit INPUT --recalibrate recalibrated",
-            )
-        )
-    return found
-
-
-def _mends(run: RunView, method: str) -> bool:
-    """Whether `method` is rejected at no horizon, and was tested wherever the model failed."""
-    after = {row["horizon"]: row["verdict"] for row in run.rows("summary", method=method)}
-    failed = run.rows("summary", method=run.method, verdict="miscalibrated")
-    untested = any(after.get(row["horizon"], "not testable") == "not testable" for row in failed)
-    return "miscalibrated" not in after.values() and not untested
-
-
-def _names(runs: list[RunView]) -> str:
+def names(runs: list[RunView]) -> str:
+    """The names of a few runs, or the count of many."""
     if len(runs) > _MOST_NAMED:
         return counted(len(runs), unit(runs[0].audit))
     return listed([run.name for run in runs])

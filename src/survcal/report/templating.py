@@ -5,7 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from survcal.report import overview, wording
+from survcal.report import advice, overview, wording
 
 
 def _shown(value: object) -> object:
@@ -23,7 +23,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"overview": overview, "wording": wording}
+    environment.globals |= {"advice": advice, "overview": overview, "wording": wording}
     return environment
 
 

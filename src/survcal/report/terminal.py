@@ -10,7 +10,7 @@ from rich.text import Text
 
 from survcal.auditing.results import Results
 from survcal.auditing.tables import Row
-from survcal.report import overview, tabular, wording
+from survcal.report import advice, overview, tabular, wording
 from survcal.report.view import RunView, View
 from survcal.report.wording import printable
 
@@ -74,7 +74,7 @@ def _parts(view: View) -> Iterator[RenderableType]:
         yield ""
     yield from _findings(view, "warning", "Warning", "bold yellow")
     yield from _findings(view, "info", "Note", "dim")
-    step = overview.steps(view)[0]
+    step = advice.steps(view)[0]
     yield _labelled("Next", "bold", f"{step.action}. {step.reason}")
     if step.command:
         yield Padding.indent(text(step.command, "cyan"), len("Next: "))

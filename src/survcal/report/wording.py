@@ -106,8 +106,3 @@ def listed(items: Sequence[str], most: int | None = None) -> str:
     if most is not None and len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def sentence(clause: str) -> str:
-    """A clause with a capital and a full stop."""
-    return clause[:1].upper() + clause[1:].rstrip(".") + "."

@@ -1,0 +1,80 @@
+"""Patients' outcomes beside one method's probabilities: the thing that an audit measures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from survcal.arrays import Floats, Rows, Texts
+from survcal.auditing.cells import attempt
+from survcal.curves import Curves, PooledCurves
+from survcal.errors import NotEstimable
+from survcal.metrics import Estimate, antolini_c, harrell_c
+from survcal.metrics.hypotheses import TestResult, a_calibration, d_calibration
+from survcal.outcomes import Outcomes
+from survcal.study import Fold
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One fold, or several pooled, under one method. What needs no horizon is computed once.
+
+    `score` is the stated ranking, or `None` where the predicted risk at the horizon ranks.
+    """
+
+    fold: str | None
+    outcomes: Outcomes
+    curves: Curves | NotEstimable
+    score: Floats | None = None
+    ids: Texts | None = None
+
+    @classmethod
+    def of(cls, fold: Fold, curves: Curves | NotEstimable, score: Floats | None) -> Scored:
+        return cls(fold.name, fold.sample.outcomes, curves, score, fold.sample.ids)
+
+    def take(self, rows: Rows) -> Scored:
+        return Scored(
+            self.fold,
+            self.outcomes.take(rows),
+            attempt(lambda curves: curves.take(rows), self.curves),
+            None if self.score is None else self.score[rows],
+            None if self.ids is None else self.ids[rows],
+        )
+
+    def risk_at(self, horizon: float) -> Floats | NotEstimable:
+        return attempt(lambda curves: curves.risk_at(horizon), self.curves)
+
+    @cached_property
+    def stated_c(self) -> Estimate | NotEstimable:
+        return attempt(harrell_c, self.outcomes, self.score)
+
+    @cached_property
+    def antolini_c(self) -> Estimate | NotEstimable:
+        return attempt(antolini_c, self.outcomes, self.curves)
+
+    @cached_property
+    def curve_tests(self) -> dict[str, TestResult | NotEstimable]:
+        return {
+            "d_calibration_p": attempt(d_calibration, self.outcomes, self.curves),
+            "a_calibration_p": attempt(a_calibration, self.outcomes, self.curves),
+        }
+
+
+class Folds:
+    """The folds of one model under one method."""
+
+    def __init__(self, parts: Sequence[Scored]) -> None:
+        self.parts = parts
+        self._pools: dict[tuple[Scored, ...], Scored] = {}
+
+    def pooled(self, parts: Sequence[Scored]) -> Scored:
+        """Some of the folds as one sample. Scores stay behind: each fold has its own scale."""
+        if len(self.parts) == 1:
+            return self.parts[0]
+        key = tuple(parts)
+        if key not in self._pools:
+            outcomes = Outcomes.concat([part.outcomes for part in parts])
+            curves = attempt(lambda *all_: PooledCurves(all_), *(part.curves for part in parts))
+            self._pools[key] = Scored(None, outcomes, curves)
+        return self._pools[key]

@@ -1,0 +1,83 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import survcal
+from tests.cohorts import row, scores, weibull
+
+
+def headline(table, **options):
+    audit = survcal.audit(table, horizons=1, recalibrate="none", **options)
+    return row(audit.summary, headline=True)
+
+
+@pytest.mark.parametrize(
+    ("table", "verdict", "words"),
+    [
+        (weibull(6000), "calibrated", "inside the margins"),
+        (weibull(150), "inconclusive", "could have detected an O/E below"),
+        (weibull(1500, distort=lambda x: 2 * x), "miscalibrated", "too extreme"),
+        (weibull(1500, distort=lambda x: x / 3), "miscalibrated", "too close to the average"),
+        (weibull(1500, distort=lambda x: x + 0.7), "miscalibrated", "risk overstated"),
+        (weibull(1500, distort=lambda x: x - 0.7), "miscalibrated", "risk understated"),
+        (weibull(6000, signal=0), "uninformative", "no better than"),
+        (weibull(times=[0.5]), "not testable", "curves end at 0.5"),
+    ],
+)
+def test_each_verdict_on_a_known_truth(table, verdict, words):
+    found = headline(table)
+    assert found["verdict"] == verdict
+    assert words in found["sentence"]
+
+
+def test_the_sentence_gives_predicted_and_observed_risk():
+    found = headline(weibull(), time_unit="years")
+    predicted, observed = f"{found['predicted']:.0%}", f"{found['observed']:.0%}"
+    assert found["sentence"].startswith(f"Predicts {predicted} by 1 year where {observed} was")
+
+
+def test_tighter_margins_withhold_calibrated():
+    assert headline(weibull(6000), margins=survcal.Margins(oe=1.01))["verdict"] == "inconclusive"
+
+
+def test_folds_that_err_in_opposite_ways_fail_a_model():
+    shift = np.where(np.arange(2000) % 2, 0.5, -0.5)
+    found = headline(weibull(2000, folds=2, distort=lambda x: x + shift))
+    assert found["oe_lower"] < 1 < found["oe_upper"]
+    assert found["verdict"] == "miscalibrated"
+    assert "folds disagree" in found["sentence"]
+
+
+def test_a_score_is_told_that_it_has_no_probabilities():
+    audit = survcal.audit(scores(weibull(1500)).with_columns(pl.col("risk") * 3), horizons=1)
+    assert audit.summary["method"].to_list() == ["km_shift", "recalibrated"]
+    assert audit.summary["reject"].to_list() == [True, False]
+    assert audit.summary["sentence"].str.contains("gives only a score").all()
+    assert "score_only" in audit.findings["kind"]
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda table: table.with_columns(1 - pl.col("S(1.0)")),
+        lambda table: table.with_columns(1 - pl.col("S(1.0)"), risk="x"),
+        lambda table: scores(table).with_columns(-pl.col("risk")),
+    ],
+)
+def test_a_backwards_ranking_is_the_first_finding(slip):
+    table = weibull(times=[1.0])
+    assert "backwards" not in survcal.audit(table, recalibrate="none").findings["kind"]
+    first = survcal.audit(slip(table), recalibrate="none").findings.row(0, named=True)
+    assert (first["level"], first["kind"]) == ("warning", "backwards")
+    assert "survival given as risk" in first["message"]
+
+
+def test_mcat_folds_each_get_a_p_value_or_a_reason(shared):
+    results = shared / "data/mcat/results/ICCV"
+    audit = survcal.audit(sorted(results.glob("DSsm*_sig")) + sorted(results.glob("MCAT*")))
+    untested = audit.folds.filter(pl.col("p_value").is_null())
+    assert untested["note"].str.contains("p_value").all()
+    assert "calibrated" not in audit.summary.filter(model="DeepSets")["verdict"]
+    glioma = audit.summary.filter(model="MCAT", cohort="GBMLGG", headline=True)
+    assert glioma["reject"].to_list() == [True, False]
+    assert glioma["ipa"].to_list() == pytest.approx([-0.29, 0.29], abs=0.03)

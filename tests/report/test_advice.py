@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from survcal.report.advice import steps
+from survcal.report.view import View
+
+
+def actions(audit):
+    return [step.action for step in steps(View(audit))]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "action"),
+    [
+        ("miscalibrated", "calibrated", "Recalibrate Mine"),
+        ("miscalibrated", "inconclusive", "Recalibrate Mine"),
+        ("miscalibrated", "uninformative", "Improve or drop Mine"),
+        ("miscalibrated", "miscalibrated", "Look beyond recalibration for Mine"),
+        ("miscalibrated", "not testable", "Look beyond recalibration for Mine"),
+        ("miscalibrated", None, "Try recalibrating Mine"),
+        ("inconclusive", "calibrated", "Gather more events for Mine"),
+        ("calibrated", "miscalibrated", "Report the calibration of Mine"),
+    ],
+)
+def test_the_step_follows_the_verdicts_before_and_after_repair(single, before, after, action):
+    verdict = pl.when(method="original").then(pl.lit(before)).otherwise(pl.lit(after))
+    summary = single.summary.with_columns(verdict=verdict).drop_nulls("verdict")
+    assert actions(replace(single, summary=summary)) == [action]
+
+
+def test_a_warning_comes_before_any_repair(single):
+    warned = replace(single, findings=pl.DataFrame({"level": ["warning"]}))
+    assert actions(warned) == ["Look into the warnings first", *actions(single)]
+
+
+def test_a_score_is_asked_for_its_probabilities(demo):
+    assert actions(demo)[-1] == "Save the probabilities of SVM"
