@@ -133,7 +133,7 @@ def test_heavy_libraries_are_imported_only_when_needed(table, tmp_path):
     assert not {"torch", "matplotlib", "scipy.stats", "pandas"} & loaded
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [each.__name__ for each in COMMANDS])
 def test_each_commands_help_has_an_example(cli, command):
     status, printed, _ = cli(command, "--help")
     assert status == 0

@@ -82,7 +82,7 @@ class Outcomes:
     @cached_property
     def is_event(self) -> Bools:
         """Who had the event of interest."""
-        return read_only(self.event == 1)
+        return read_only(np.equal(self.event, 1))
 
     @cached_property
     def events(self) -> int:

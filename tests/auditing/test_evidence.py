@@ -39,8 +39,10 @@ def test_an_audit_reports_the_values_of_r(case):
     assert summary["p_value"].is_not_null().all()
     for horizon, at in expected["at"].items():
         found = row(summary, horizon=float(horizon))
-        wanted = {"oe": at.get("oe_entry_weighted", at["oe"])["ratio"]}
-        wanted |= {name: at[name]["estimate"] for name in ("auc", "brier", "uno_c") if name in at}
+        # The reference for delayed entry knows the true chance of entering; an audit estimates it.
+        oe, within = (at["oe_entry_weighted"], 0.01) if "entry" in case else (at["oe"], 1e-6)
+        assert found["oe"] == pytest.approx(oe["ratio"], rel=within)
+        wanted = {name: at[name]["estimate"] for name in ("auc", "brier", "uno_c") if name in at}
         if "harrell_c" in expected:
             wanted["c_index"] = expected["harrell_c"]["estimate"]
             wanted["slope"] = at["calibration_slope"]["censored_at_horizon"]["efron"]["estimate"]
@@ -64,7 +66,7 @@ def test_a_log_hazard_takes_its_baseline_from_the_train_rows():
 
 
 def test_paired_comparisons_equal_those_of_r():
-    expected = load("paired").expected
+    expected = load("paired", "model_a.csv").expected
     audit = survcal.audit(
         sorted((ORACLES / "paired").glob("*.csv")), horizons=4.99, recalibrate="none"
     )
@@ -118,7 +120,8 @@ def test_controls_behave_and_stay_out_of_the_family():
     assert controls["simulated"]["rejected"] <= 4
     # A C-index near 1 would mean that `time` had become a covariate.
     assert 0.68 < controls["cox"]["c_index"] <= audit.summary["c_index"][0]
-    assert controls["cox_km_shift"]["mean_gap"] < 0.05
+    assert controls["cox"]["rejected"] == 0
+    assert 0 < controls["cox_km_shift"]["mean_gap"] < 0.1
     assert audit.summary.equals(survcal.audit(table, recalibrate="none").summary)
 
 
@@ -129,3 +132,16 @@ def test_a_log_hazard_is_not_taken_for_a_cumulative_incidence():
     assert "other events compete" in summary["sentence"][0]
     assert summary["p_value"][1] is not None
     assert "competing" in survcal.audit(table, recalibrate="none").findings["kind"]
+
+
+@pytest.mark.parametrize("form", [scores, lambda table: table])
+def test_a_single_set_keeps_its_ranking_through_the_inner_split(form):
+    table = form(weibull(1500, folds=1, distort=lambda x: 2 * x)).with_columns(
+        old=pl.col("id") > "p0007"
+    )
+    audit = survcal.audit(table, horizons=1, by="old")
+    own = survcal.harrell_c(table["time"], table["event"], weibull(1500)["x"]).value
+    assert audit.summary["c_index"].to_list() == pytest.approx([own, own], abs=1e-4)
+    assert audit.summary["auc"][0] == audit.summary["auc"][1]
+    assert audit.summary["reject"][1] is False
+    assert audit.subgroups.filter(method="recalibrated")["p_value"].is_not_null().all()

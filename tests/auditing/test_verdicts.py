@@ -15,7 +15,7 @@ def headline(table, **options):
     ("table", "verdict", "words"),
     [
         (weibull(6000), "calibrated", "inside the margins"),
-        (weibull(150), "inconclusive", "could have detected an O/E below"),
+        (weibull(150, seed=1), "inconclusive", "could have detected an O/E below"),
         (weibull(1500, distort=lambda x: 2 * x), "miscalibrated", "too extreme"),
         (weibull(1500, distort=lambda x: x / 3), "miscalibrated", "too close to the average"),
         (weibull(1500, distort=lambda x: x + 0.7), "miscalibrated", "risk overstated"),
@@ -59,8 +59,8 @@ def test_a_score_is_told_that_it_has_no_probabilities():
 @pytest.mark.parametrize(
     "slip",
     [
-        lambda table: table.with_columns(1 - pl.col("S(1.0)")),
-        lambda table: table.with_columns(1 - pl.col("S(1.0)"), risk="x"),
+        lambda table: table.with_columns((1 - pl.col("S(1.0)")).name.keep()),
+        lambda table: table.with_columns((1 - pl.col("S(1.0)")).name.keep(), risk="x"),
         lambda table: scores(table).with_columns(-pl.col("risk")),
     ],
 )

@@ -38,10 +38,7 @@ def control_row(parts: Sequence[Scored], horizon: float, settings: Settings) -> 
     """A control's test, with its ranking and overall error."""
     tests = run_tests(parts, horizon, settings)
     row = _tally(_p_values(tests, settings), horizon, settings)
-    ranked = (
-        part.stated_c if part.score is not None else attempt(metrics.harrell_c, part.outcomes, risk)
-        for part, risk in zip(parts, tests.risks, strict=True)
-    )
+    ranked = map(Scored.c_index, parts, tests.risks, tests.horizons)
     if found := [each.value for each in ranked if not isinstance(each, NotEstimable)]:
         row.put("c_index", float(np.mean(found)))
     pooled = Folds(parts).pooled(parts)

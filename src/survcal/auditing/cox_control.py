@@ -21,8 +21,9 @@ from survcal.readers import Covariates
 from survcal.study import Fold, Run, Sample
 
 _COLUMNS = 20
-# The paper's penalty, on standardised columns and for each patient.
-_RIDGE = 0.1
+# On standardised columns, and for each patient.
+_PAPER_RIDGE = 0.1
+_RIDGE_UPDATES = 5
 
 
 def cox_controls(
@@ -33,7 +34,7 @@ def cox_controls(
     key = {"cohort": run.cohort, "horizon": horizon}
     everyone = [fold.sample for fold in run.folds]
     known = sum(int(np.isin(_ids(sample), covariates.ids).sum()) for sample in everyone)
-    fitted = [attempt(_fit, run, fold, covariates) for fold in run.folds]
+    fitted = [attempt(_fit, run, fold, covariates, settings.paper) for fold in run.folds]
     pairs = [each for each in fitted if not isinstance(each, NotEstimable)]
     if not pairs:
         for control in ("cox", "cox_km_shift"):
@@ -55,7 +56,7 @@ def cox_controls(
             yield "control_bins", key | {"control": control} | line
 
 
-def _fit(run: Run, fold: Fold, covariates: Covariates) -> tuple[Scored, Scored]:
+def _fit(run: Run, fold: Fold, covariates: Covariates, paper: bool) -> tuple[Scored, Scored]:
     """The fold under the Cox model's own curves, and under `km_shift` of its linear predictor."""
     training = [_join(sample, covariates) for sample in run.training(fold)]
     if not training:
@@ -66,11 +67,27 @@ def _fit(run: Run, fold: Fold, covariates: Covariates) -> tuple[Scored, Scored]:
         raise NotEstimable("no patient's `id` is in the covariate table")
     outcomes = Outcomes.concat([part.outcomes for part, _ in training])
     x, new = _most_variable(x, new)
-    coefficients = fit_cox(outcomes, x, ridge=_RIDGE * len(x)).coefficients
+    coefficients = _ridge_coefficients(outcomes, x, paper)
     score = new @ coefficients
     curves = attempt(cox_curves, outcomes, x @ coefficients, score)
     own = Scored(fold.name, sample.outcomes, curves, score, sample.ids)
     return own, replace(own, curves=attempt(km_shift, outcomes, score))
+
+
+def _ridge_coefficients(outcomes: Outcomes, x: Floats, paper: bool) -> Floats:
+    """Fit with the paper's penalty, or with the one that the marginal likelihood favours.
+
+    The paper's shrinks as much in a large cohort as in a small one, which the default test sees.
+    """
+    ridge = _PAPER_RIDGE * len(x)
+    fit = fit_cox(outcomes, x, ridge=ridge)
+    for _ in range(0 if paper else _RIDGE_UPDATES):
+        # MacKay's update: the effective number of coefficients over their sum of squares.
+        effective = x.shape[1] - ridge * np.trace(fit.covariance)
+        size = max(fit.coefficients @ fit.coefficients, 1e-12)
+        ridge = float(np.clip(effective / size, 1, 100 * len(x)))
+        fit = fit_cox(outcomes, x, ridge=ridge)
+    return fit.coefficients
 
 
 def _most_variable(x: Floats, new: Floats) -> tuple[Floats, Floats]:

@@ -20,12 +20,10 @@ CONCORDANCES = ("c_index", "uno_c", "antolini_c")
 
 def measure_ranking(cells: Cells, part: Scored, risk: Risk, horizon: float, paper: bool) -> None:
     """The concordances of one fold."""
-    stated = part.score is not None
-    cells.put(
-        "c_index", part.stated_c if stated else attempt(metrics.harrell_c, part.outcomes, risk)
-    )
+    cells.put("c_index", part.c_index(risk, horizon))
     if not paper:
-        cells.put("uno_c", attempt(metrics.uno_c, part.outcomes, _ranking(part, risk), horizon))
+        ranking = part.ranking(risk, horizon)
+        cells.put("uno_c", attempt(metrics.uno_c, part.outcomes, ranking, horizon))
         cells.put("antolini_c", part.antolini_c)
 
 
@@ -52,7 +50,7 @@ def measure_probabilities(
     cells.put("effective_n", attempt(metrics.effective_sample_size, o, horizon))
     cells.put("observed", attempt(metrics.observed_risk, o, horizon))
     cells.put("predicted", attempt(metrics.expected_risk, o, risk))
-    cells.put("auc", attempt(metrics.auc, o, _ranking(part, risk), horizon))
+    cells.put("auc", attempt(metrics.auc, o, part.ranking(risk, horizon), horizon))
     for name, measure in (
         ("brier", metrics.brier),
         ("ipa", metrics.ipa),
@@ -113,7 +111,3 @@ def _net_benefit(o: Outcomes, risk: Floats, horizon: float, threshold: float | N
     if np.isnan(found.model[0]):
         raise NotEstimable("nobody above the threshold was followed to the horizon")
     return Estimate(float(found.model[0]), None, float(found.lower[0]), float(found.upper[0]))
-
-
-def _ranking(part: Scored, risk: Risk) -> Risk:
-    return risk if part.score is None else part.score

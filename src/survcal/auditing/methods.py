@@ -1,6 +1,7 @@
 """Each fold's probabilities under each method: as the model gave them, and repaired."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from survcal.auditing.cells import attempt
@@ -8,7 +9,7 @@ from survcal.auditing.horizons import Horizons
 from survcal.auditing.scored import Scored
 from survcal.auditing.settings import Settings
 from survcal.estimators.reconstruction import base_curves, has_paper_bins
-from survcal.recalibration import cross_fit
+from survcal.recalibration import SplitCurves, cross_fit
 from survcal.study import Run
 
 _PAPER_CALIBRATORS = {"platt": "paper_platt", "isotonic": "paper_isotonic"}
@@ -32,6 +33,10 @@ def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> l
     """The folds with probabilities from a calibrator that never saw their outcomes."""
     name = _PAPER_CALIBRATORS.get(method, method) if settings.paper else method
     fitted = cross_fit(run, name, horizons=horizons.times, seed=settings.seed)
+    if isinstance(inner := fitted[0], SplitCurves):
+        given = run.folds[0].sample.predictions
+        whole = Scored.of(run.folds[0], inner, given.score)
+        return [replace(whole, split=inner.part, unrepaired=given.curves)]
     # A calibrator can flatten the ranking that it was given, so its own output is ranked, unless
     # the ranking is a separate `risk` column that it never touched.
     apart = run.form != "risk"

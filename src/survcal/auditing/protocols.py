@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from survcal.arrays import Floats
+import numpy as np
+
+from survcal.arrays import Floats, Ints
 from survcal.auditing.cells import attempt
 from survcal.auditing.horizons import median_event_time
 from survcal.auditing.scored import Scored
 from survcal.auditing.settings import Settings
 from survcal.errors import NotEstimable
 from survcal.metrics.hypotheses import CombinedTest, TestResult, combined_test, dagostino_nam
+from survcal.outcomes import Outcomes
 
 _PAPER_FEWEST_EVENTS = 5
 _NO_POOLED_TEST = "the paper's protocol tests each fold, and has no test over folds"
@@ -37,10 +40,20 @@ def run_tests(parts: Sequence[Scored], horizon: float, settings: Settings) -> Fo
 
     pairs = zip(parts, risks, strict=True)
     usable = [(part.outcomes, risk) for part, risk in pairs if not isinstance(risk, NotEstimable)]
-    combined = attempt(combined_test, usable or risks[0], horizon)
+    if usable and parts[0].split is not None:
+        combined = attempt(_split_test, *usable[0], parts[0].split, horizon)
+    else:
+        combined = attempt(combined_test, usable or risks[0], horizon)
     own = iter([combined] * len(usable) if isinstance(combined, NotEstimable) else combined.folds)
     tests = [risk if isinstance(risk, NotEstimable) else next(own) for risk in risks]
     return FoldTests(horizons, risks, tests, combined)
+
+
+def _split_test(o: Outcomes, risk: Floats, split: Ints, horizon: float) -> CombinedTest:
+    """One set's test, with its parts pooled as folds are. Random parts have no disagreement."""
+    members = [split == part for part in np.unique(split)]
+    pooled = combined_test([(o.take(rows), risk[rows]) for rows in members], horizon).pooled
+    return CombinedTest((pooled,), pooled, None, pooled.p_value)
 
 
 def _paper_test(part: Scored, risk: Floats, horizon: float) -> TestResult:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -73,7 +73,7 @@ class Results:
                 raise InputError(f"{file} holds a {stored['format']!r}, not an audit.")
             if stored["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{file} was written by a newer survcal. Upgrade to open it.")
-            chosen = {
+            chosen: dict[str, Any] = {
                 k: tuple(v) if isinstance(v, list) else v for k, v in stored["settings"].items()
             }
             return cls(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from survcal.arrays import Floats, Rows, Texts
+from survcal.arrays import Floats, Ints, Rows, Texts
 from survcal.auditing.cells import attempt
 from survcal.curves import Curves, PooledCurves
 from survcal.errors import NotEstimable
@@ -20,7 +20,13 @@ from survcal.study import Fold
 class Scored:
     """One fold, or several pooled, under one method. What needs no horizon is computed once.
 
-    `score` is the stated ranking, or `None` where the predicted risk at the horizon ranks.
+    Attributes
+    ----------
+    score
+        The stated ranking, or `None` where the predicted risk at the horizon ranks.
+    split, unrepaired
+        For a single validation set that was recalibrated in parts: each patient's part, and the
+        model's own curves, which rank in place of risks that came through different maps.
     """
 
     fold: str | None
@@ -28,6 +34,8 @@ class Scored:
     curves: Curves | NotEstimable
     score: Floats | None = None
     ids: Texts | None = None
+    split: Ints | None = None
+    unrepaired: Curves | None = None
 
     @classmethod
     def of(cls, fold: Fold, curves: Curves | NotEstimable, score: Floats | None) -> Scored:
@@ -40,13 +48,26 @@ class Scored:
             attempt(lambda curves: curves.take(rows), self.curves),
             None if self.score is None else self.score[rows],
             None if self.ids is None else self.ids[rows],
+            None if self.split is None else self.split[rows],
+            None if self.unrepaired is None else self.unrepaired.take(rows),
         )
 
     def risk_at(self, horizon: float) -> Floats | NotEstimable:
         return attempt(lambda curves: curves.risk_at(horizon), self.curves)
 
+    def ranking(self, risk: Floats | NotEstimable, horizon: float) -> Floats | NotEstimable:
+        """What orders the patients, whose predicted risks by `horizon` are `risk`."""
+        if self.score is not None:
+            return self.score
+        return risk if self.unrepaired is None else attempt(self.unrepaired.risk_at, horizon)
+
+    def c_index(self, risk: Floats | NotEstimable, horizon: float) -> Estimate | NotEstimable:
+        if self.score is not None:
+            return self._stated_c
+        return attempt(harrell_c, self.outcomes, self.ranking(risk, horizon))
+
     @cached_property
-    def stated_c(self) -> Estimate | NotEstimable:
+    def _stated_c(self) -> Estimate | NotEstimable:
         return attempt(harrell_c, self.outcomes, self.score)
 
     @cached_property

@@ -6,6 +6,9 @@ from survcal.auditing.tables import Row
 USEFUL_IPA = 0.01
 """Below this, and with an interval that reaches 0, a model is no better than Kaplan-Meier."""
 
+# An interval that reaches this IPA cannot rule out a good model, so the sample is what falls short.
+_GOOD_IPA = 0.1
+
 _SCORE_ONLY = {
     True: "The model gives only a score; read as a log hazard ratio, it ",
     False: "The model gives only a score; mapped to risk on other patients' outcomes, it ",
@@ -56,13 +59,9 @@ def _risks(row: Row, settings: Settings) -> str:
 
 
 def _percent(risk: float) -> str:
-    return (
-        f"{risk:.0%}"
-        if 0.095 <= risk <= 0.99
-        else f"{100 * risk:.1f}%"
-        if risk >= 0.01
-        else f"{100 * risk:.2g}%"
-    )
+    if 0.095 <= risk <= 0.99:
+        return f"{risk:.0%}"
+    return f"{risk:.1%}" if risk >= 0.01 else f"{100 * risk:.2g}%"
 
 
 def _faults(row: Row, settings: Settings) -> list[str]:
@@ -107,7 +106,9 @@ def _beyond(low: float | None, high: float | None) -> str:
 
 def _no_better_than_average(row: Row) -> bool:
     ipa = row.get("ipa")
-    return ipa is not None and ipa < USEFUL_IPA and not _above(row, "ipa", 1e-9)
+    if ipa is None or ipa >= USEFUL_IPA or _above(row, "ipa", 1e-9):
+        return False
+    return (row.get("ipa_upper") or 0) < _GOOD_IPA
 
 
 def _inside_margins(row: Row, settings: Settings) -> bool:

@@ -1,36 +1,48 @@
-"""The list of commands, and how errors become exit statuses."""
+"""The list of commands, and how errors become exit statuses.
+
+Each command imports the library inside its function, so that --help answers at once.
+"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from survcal import __version__
+from survcal.cli.audit import audit, demo
+from survcal.cli.power import power
+from survcal.cli.recalibrate import apply, recalibrate
+from survcal.cli.reproduce import reproduce
+from survcal.cli.tcga import features, tcga
+from survcal.cli.train import predict, train
 from survcal.errors import InputError, NotEstimable
 
-COMMANDS = {
-    "demo": "audit",
-    "audit": "audit",
-    "recalibrate": "recalibrate",
-    "apply": "recalibrate",
-    "power": "power",
-    "reproduce": "reproduce",
-    "tcga": "tcga",
-    "features": "tcga",
-    "train": "train",
-    "predict": "train",
-}
+COMMANDS: tuple[Callable[..., object], ...] = (
+    demo,
+    audit,
+    recalibrate,
+    apply,
+    power,
+    reproduce,
+    tcga,
+    features,
+    train,
+    predict,
+)
 
 app = App(
     name="survcal",
     help="Tell whether a survival model's probabilities can be trusted, and repair them.",
+    help_epilogue="Start with `survcal demo`. `survcal COMMAND --help` gives options and examples.",
+    help_format="plaintext",  # Importing the Markdown renderer would add a third to the time.
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 app.register_install_completion_command()
-for position, (name, module) in enumerate(COMMANDS.items()):
-    app.command(f"survcal.cli.{module}:{name}", name=name, sort_key=position)
+for position, command in enumerate(COMMANDS):
+    app.command(command, sort_key=position, help_format="markdown", help_epilogue="")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
