@@ -145,3 +145,14 @@ def test_a_single_set_keeps_its_ranking_through_the_inner_split(form):
     assert audit.summary["auc"][0] == audit.summary["auc"][1]
     assert audit.summary["reject"][1] is False
     assert audit.subgroups.filter(method="recalibrated")["p_value"].is_not_null().all()
+
+
+def test_a_model_is_interpolated_only_to_horizons_that_were_asked_for():
+    late = weibull(3000, times=[4.0], model="late")
+    table = pl.concat([weibull(3000, times=[0.5, 4.0], model="both"), late], how="diagonal")
+    audit = survcal.audit(table, recalibrate="none", by="fold")
+    assert not audit.miscalibrated
+    for found in (audit.summary, audit.subgroups):
+        assert found.filter(model="late", horizon=0.5)["sentence"].str.contains("only other").all()
+    asked = survcal.audit(late, horizons=[0.5, 4], recalibrate="none").summary
+    assert asked["note"].str.contains("interpolated").fill_null(False).to_list() == [True, False]

@@ -30,6 +30,7 @@ def evaluate(
     folds: Folds, horizon: float, settings: Settings, *, each_fold: bool = True
 ) -> Evaluation:
     """Test and measure `folds`. Without `each_fold`, fold rows hold only the concordances."""
+    folds = folds.at(horizon)
     tests = run_tests(folds.parts, horizon, settings)
     single = len(folds.parts) == 1
     rows = [

@@ -13,10 +13,14 @@ _MOST_STATED = 5
 
 @dataclass(frozen=True)
 class Horizons:
-    """A cohort's horizons in rising order. The headline is the nearest to the median event time."""
+    """A cohort's horizons in rising order. The headline is the nearest to the median event time.
+
+    `from_columns` tells that nobody asked for them: they are the times of S(t) or F(t) columns.
+    """
 
     times: tuple[float, ...]
     headline: float
+    from_columns: bool = False
 
 
 def cohort_horizons(
@@ -31,7 +35,7 @@ def cohort_horizons(
     seen = outcomes.time[outcomes.is_event] if outcomes.events else outcomes.time
     quartiles = np.quantile(seen, [0.25, 0.5, 0.75]).tolist()
     median = quartiles[1]
-    stated = _stated_times(runs)
+    stated = stated_times(runs)
     if asked:
         times = sorted(set(asked))
     elif paper:
@@ -42,7 +46,7 @@ def cohort_horizons(
         times = sorted(set(quartiles) - {0.0}) or [float(outcomes.time.max())]
     # Rounding keeps the choice between two equally near horizons the same in every time unit.
     nearest = min(times, key=lambda time: round(abs(time - median) / (times[-1] or 1), 9))
-    return Horizons(tuple(times), nearest)
+    return Horizons(tuple(times), nearest, times is stated)
 
 
 def median_event_time(outcomes: Outcomes) -> float | None:
@@ -50,7 +54,8 @@ def median_event_time(outcomes: Outcomes) -> float | None:
     return float(np.median(outcomes.time[outcomes.is_event])) if outcomes.events else None
 
 
-def _stated_times(runs: Sequence[Run]) -> list[float]:
+def stated_times(runs: Sequence[Run]) -> list[float]:
+    """The times of the S(t) and F(t) columns of `runs`."""
     given = [fold.sample.predictions for run in runs for fold in run.folds]
     grids = [p.curves.times for p in given if p.curves is not None and p.form != "hazards"]
     return sorted({time for grid in grids for time in grid.tolist() if time > 0})

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from survcal.auditing.cells import attempt
-from survcal.auditing.horizons import Horizons
-from survcal.auditing.scored import Scored
+from survcal.auditing.horizons import Horizons, stated_times
+from survcal.auditing.scored import Folds, Scored
 from survcal.auditing.settings import Settings
 from survcal.estimators.reconstruction import base_curves, has_paper_bins
 from survcal.recalibration import SplitCurves, cross_fit
 from survcal.study import Run
 
 _PAPER_CALIBRATORS = {"platt": "paper_platt", "isotonic": "paper_isotonic"}
+# How far, as a share of a horizon, one of the model's own times may be and still be near it.
+_NEAR = 0.1
 
 
 def base_method(run: Run) -> str:
@@ -20,13 +24,14 @@ def base_method(run: Run) -> str:
     return "km_shift" if run.form == "risk" else "original"
 
 
-def as_given(run: Run, settings: Settings) -> list[Scored]:
+def as_given(run: Run, horizons: Horizons, settings: Settings) -> Folds:
     """The folds with the model's own probabilities, or with `km_shift` for a score."""
     build = partial(base_curves, paper=settings.paper)
-    return [
+    parts = [
         Scored.of(fold, attempt(build, run, fold), fold.sample.predictions.score)
         for fold in run.folds
     ]
+    return Folds(parts, _silent(run, horizons))
 
 
 def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> list[Scored]:
@@ -46,7 +51,9 @@ def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> l
     ]
 
 
-def remarks(run: Run, method: str, settings: Settings) -> Iterator[str]:
+def remarks(
+    run: Run, method: str, horizon: float, horizons: Horizons, settings: Settings
+) -> Iterator[str]:
     """What a reader of one row must know about where its probabilities came from."""
     if method == "km_shift":
         yield "a score has no probabilities of its own: km_shift assumes it is a log hazard ratio"
@@ -54,3 +61,27 @@ def remarks(run: Run, method: str, settings: Settings) -> Iterator[str]:
         yield "a score has no probabilities of its own: these assume only that higher is worse"
     elif settings.paper and has_paper_bins(run.folds[0].sample) and run.training(run.folds[0]):
         yield "as in the paper, the hazards stand at the training event times' quartiles"
+    elif (
+        method == "original"
+        and horizon not in _silent(run, horizons)
+        and _far_between(run, horizon)
+    ):
+        yield "the model gives no risk near this horizon, so it is interpolated linearly"
+
+
+def _silent(run: Run, horizons: Horizons) -> set[float]:
+    """Horizons that come from other models' columns. A model is not judged on a guess at them."""
+    own = stated_times([run]) if horizons.from_columns else []
+    return set(horizons.times) - set(own) if own else set()
+
+
+def _far_between(run: Run, horizon: float) -> bool:
+    for fold in run.folds:
+        curves = fold.sample.predictions.curves
+        if (
+            curves is not None
+            and horizon < curves.end
+            and np.abs(curves.times / horizon - 1).min() > _NEAR
+        ):
+            return True
+    return False

@@ -32,25 +32,23 @@ def audit_run(run: Run, horizons: Horizons, settings: Settings) -> RunAudit:
     audit = RunAudit()
     base = methods.base_method(run)
     for method in (base, *settings.calibrators):
-        folds = Folds(
-            methods.as_given(run, settings)
-            if method == base
-            else methods.repaired(run, method, horizons, settings)
-        )
+        if method == base:
+            folds = methods.as_given(run, horizons, settings)
+        else:
+            folds = Folds(methods.repaired(run, method, horizons, settings))
         key = {"model": run.model, "cohort": run.cohort, "method": method}
-        remarks = list(methods.remarks(run, method, settings))
         for horizon in horizons.times:
             found = evaluate(folds, horizon, settings)
             headline = horizon == horizons.headline
-            for row in (*found.folds, found.summary):
-                for remark in remarks:
+            for remark in methods.remarks(run, method, horizon, horizons, settings):
+                for row in (*found.folds, found.summary):
                     row.remark(remark)
             audit.add("folds", key, (row.row() | {"pooled_at": horizon} for row in found.folds))
             audit.add("summary", key | {"headline": headline}, [found.summary.row()])
             at = key | {"horizon": horizon}
             audit.add("bins", at, plotted.bins(found, folds.parts, each_fold=headline))
             if headline and method == base:
-                audit.add("controls", at, _controls(folds, found, horizon, settings))
+                audit.add("controls", at, _controls(folds.at(horizon), found, horizon, settings))
                 audit.add("findings", {}, findings.about_run(run, found.summary.values))
             if not settings.paper:
                 audit.add("smooth", at, plotted.smooth(found))
@@ -97,8 +95,7 @@ def _subgroups(run: Run, folds: Folds, horizons: Horizons, settings: Settings) -
     for column in settings.by:
         labels = [fold.sample.groups[column] for fold in run.folds]
         for group in np.unique(np.concatenate(labels)).tolist():
-            members = zip(folds.parts, (each == group for each in labels), strict=True)
-            within = Folds([part.take(mine) for part, mine in members if mine.any()])
+            within = folds.take([each == group for each in labels])
             for horizon in horizons.times:
                 found = evaluate(within, horizon, settings, each_fold=False)
                 key = {"by": column, "group": group, "headline": horizon == horizons.headline}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from survcal.arrays import Floats, Ints, Rows, Texts
+from survcal.arrays import Bools, Floats, Ints, Rows, Texts
 from survcal.auditing.cells import attempt
 from survcal.curves import Curves, PooledCurves
 from survcal.errors import NotEstimable
@@ -83,11 +83,27 @@ class Scored:
 
 
 class Folds:
-    """The folds of one model under one method."""
+    """The folds of one model under one method, which has no probabilities at `silent` horizons."""
 
-    def __init__(self, parts: Sequence[Scored]) -> None:
+    def __init__(self, parts: Sequence[Scored], silent: Collection[float] = ()) -> None:
         self.parts = parts
+        self._silent = silent
         self._pools: dict[tuple[Scored, ...], Scored] = {}
+
+    def at(self, horizon: float) -> Folds:
+        """The folds as they are audited at `horizon`."""
+        if horizon not in self._silent:
+            return self
+        reason = NotEstimable(
+            f"only other models give a prediction for {horizon:g}: add a column for it, or ask "
+            "for this horizon to have it interpolated"
+        )
+        return Folds([replace(part, curves=reason) for part in self.parts])
+
+    def take(self, members: Sequence[Bools]) -> Folds:
+        """Some of each fold's patients."""
+        pairs = zip(self.parts, members, strict=True)
+        return Folds([part.take(mine) for part, mine in pairs if mine.any()], self._silent)
 
     def pooled(self, parts: Sequence[Scored]) -> Scored:
         """Some of the folds as one sample. Scores stay behind: each fold has its own scale."""
