@@ -22,6 +22,8 @@ _NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 @contextmanager
 def _scratch(directory: Path) -> Iterator[Path]:
+    if directory.is_file():
+        raise InputError(f"{directory} is a file, where a folder is needed. Choose another --out.")
     directory.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".survcal-", dir=directory) as name:
         yield Path(name)

@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 
 import survcal
+from survcal.auditing.settings import Settings
+from survcal.auditing.verdicts import judge
 from tests.cohorts import row, scores, weibull
 
 
@@ -81,3 +83,20 @@ def test_mcat_folds_each_get_a_p_value_or_a_reason(shared):
     glioma = audit.summary.filter(model="MCAT", cohort="GBMLGG", headline=True)
     assert glioma["reject"].to_list() == [True, False]
     assert glioma["ipa"].to_list() == pytest.approx([-0.29, 0.29], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("observed", "ipa", "ipa_upper", "verdict"),
+    [
+        (0.3, 0.005, 0.03, "uninformative"),
+        (0.3, 0.005, 0.2, "inconclusive"),
+        (0.02, 0.005, 0.009, "inconclusive"),
+        (0.02, 0.0, 0.001, "uninformative"),
+    ],
+)
+def test_neither_a_small_sample_nor_a_rare_event_makes_a_model_uninformative(
+    observed, ipa, ipa_upper, verdict
+):
+    found = {"horizon": 1, "reject": False, "predicted": observed, "observed": observed}
+    found |= {"ipa": ipa, "ipa_lower": -0.01, "ipa_upper": ipa_upper}
+    assert judge(found, Settings(), score_only=False)[0] == verdict

@@ -3,11 +3,9 @@
 from survcal.auditing.settings import Settings
 from survcal.auditing.tables import Row
 
-USEFUL_IPA = 0.01
-"""Below this, and with an interval that reaches 0, a model is no better than Kaplan-Meier."""
-
-# An interval that reaches this IPA cannot rule out a good model, so the sample is what falls short.
-_GOOD_IPA = 0.1
+_USEFUL_IPA = 0.01
+# Below this risk, equally good models have an IPA in proportion to the risk.
+_RARE = 0.2
 
 _SCORE_ONLY = {
     True: "The model gives only a score; read as a log hazard ratio, it ",
@@ -105,10 +103,11 @@ def _beyond(low: float | None, high: float | None) -> str:
 
 
 def _no_better_than_average(row: Row) -> bool:
-    ipa = row.get("ipa")
-    if ipa is None or ipa >= USEFUL_IPA or _above(row, "ipa", 1e-9):
+    if row.get("ipa") is None or _above(row, "ipa", 1e-9):
         return False
-    return (row.get("ipa_upper") or 0) < _GOOD_IPA
+    useful = _USEFUL_IPA * min(1, row["observed"] / _RARE)
+    # Where the interval reaches a good model's IPA, it is the sample that falls short.
+    return bool(row["ipa"] < useful and (row.get("ipa_upper") or 0) < 10 * useful)
 
 
 def _inside_margins(row: Row, settings: Settings) -> bool:
