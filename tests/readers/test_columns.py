@@ -52,6 +52,12 @@ def test_one_endpoint_s_times_are_not_paired_with_another_s_events():
         ({"time": [1, 2], "status": [1, 2], **RISK}, "coded 1/2"),
         ({"time": [1, 2], "event": [2, 2], **RISK}, "coded 1/2"),
         ({"time": [1, 2], "event": [0, 2], "cohort": ["A", "B"], **RISK}, "coded 1/2"),
+        ({"time": [1, 2, 3], "status": [1, 2, 3], "risk": [3, 2, 1]}, "coded 1/2/3 with no 0"),
+        ({"time": [1, 2], "status": [0, 9], **RISK}, "'9' often stands for unknown"),
+        ({"time": [1, 2], "Vital status": [1, 0], **RISK}, "if 1 is alive, give --column"),
+        ({"time": [1, 2], "vital_status": ["yes", "no"], **RISK}, "could mean dead or alive"),
+        ({"time": [1, 2], "event": [1, 0], "S(1,825)": [1, 1]}, "time cannot be read"),
+        ({"id": ["a", "Total"], "time": [1, 1], "event": [1, 1], **RISK}, "not a patient"),
         ({"time": [1, 2], "cens": [1, 0], **RISK}, "--column censorship=cens"),
         ({"time": [1, 2], "event": [1, 0], "censorship": [1, 0], **RISK}, "contradicts"),
         ({"time": [1, 2], "censorship": [2, 0], **RISK}, "neither 1 (censored) nor 0"),
@@ -66,6 +72,19 @@ def test_one_endpoint_s_times_are_not_paired_with_another_s_events():
 )
 def test_what_is_ambiguous_is_never_guessed(frame, cause):
     assert cause in refusal(frame)
+
+
+def test_a_vital_status_in_numbers_is_read_as_the_user_says():
+    frame = {"time": [1, 2], "vital_status": [1, 0], **RISK}
+    for role, expected in (("event", [1, 0]), ("censorship", [0, 1])):
+        seen = only_sample(frame, columns={role: "vital_status"}).outcomes
+        assert seen.event.tolist() == expected
+
+
+def test_indicators_are_covariates_in_text_as_in_a_frame(tmp_path):
+    found = read_covariates(write(tmp_path, "id,male,stage\na,True,I\nb,False,II\nc,,I\n"))
+    assert found.names == ("male",)
+    np.testing.assert_array_equal(found.matrix[:, 0], [1, 0, np.nan])
 
 
 def test_training_rows_are_found_under_other_names():

@@ -181,6 +181,19 @@ def test_cohorts_that_reuse_identifiers_join_within_the_cohort():
     ]
 
 
+def test_a_patient_does_not_get_the_outcome_of_a_namesake_in_another_cohort():
+    outcomes = {"id": [1], "cohort": ["A"], "time": [5], "event": [1]}
+    message = refusal({"id": [1, 1], "cohort": ["A", "B"], "risk": [0, 0]}, outcomes=outcomes)
+    assert "patient '1' of the cohort 'B' is not in" in message
+
+
+def test_joined_outcomes_must_be_in_the_unit_of_the_curves():
+    days = clean().with_columns((pl.col("time") * 30.44).round())
+    assert "30.4 times the other's" in refusal(clean(), outcomes=days)
+    scores = read_study(clean().select("id", "time", "event", "risk"), outcomes=days)
+    assert scores.runs[0].outcomes.time.max() == 73056
+
+
 def test_new_patients_need_no_outcomes():
     first, second = read_new_patients(long().drop("time", "event")[[2, 0, 3, 1, 4, 5, 6, 7]])
     assert (first.model, first.cohort, first.fold, second.fold) == (None, None, "0", "1")

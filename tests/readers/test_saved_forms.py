@@ -84,6 +84,8 @@ SAVED = {
     "TRUE": with_events("TRUE", "FALSE"),
     "yes": with_events("Yes", " no"),
     "Dead": with_events("Dead", "Alive", "vital_status"),
+    "cBioPortal": with_events("1:Recurred/Progressed", "0:DiseaseFree", "DFS_STATUS"),
+    "a quote in the title": 'Tumours of 2" or more\n\n' + CLEAN,
     "Dead under censorship": with_events("Dead", "Alive", "censorship"),
     "censored": with_events("FALSE", "TRUE", "censored"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -151,6 +153,17 @@ def test_pandas_frames_and_workbooks_need_no_pyarrow(tmp_path):
     assert subprocess.check_output(command, text=True).split() == ["007", "a"]
 
 
+def test_a_named_column_chooses_the_sheet(clean, tmp_path):
+    other = [["id", "time", "event"], ["007", 1, 1]]
+    path = write(tmp_path, workbook(Extra=other, Data=SHEET), "m.xlsx")
+    assert numbers(read_study(path, columns={"risk": "risk"})) == clean
+
+
+def test_identifiers_in_the_index_of_a_parquet_file(clean, tmp_path):
+    clean_frame().to_pandas().set_index("id").rename_axis(None).to_parquet(tmp_path / "m.parquet")
+    assert numbers(read_study(tmp_path / "m.parquet")) == clean
+
+
 def test_a_workbook_keeps_every_digit(tmp_path):
     rows = [["id", "time", "event", "F(1)"], [123456789012345, 0.1234567890123456, True, 1.5e-12]]
     sample = only_sample(write(tmp_path, workbook(Data=rows), "m.xlsx"))
@@ -177,6 +190,7 @@ def test_labels_that_survcal_guarded_from_spreadsheets_come_back(tmp_path):
         ('time,event,risk,note\n1,1,2,"open\n2,0,1,b\n', "row 2: cannot be split"),
         ('time,event,risk\n"1,250",1,2\n30,0,1\n', "could be a decimal or a number in thousands"),
         ("time;event;risk\n1,5;1;1.234\n2,5;0;2.345\n", "could be a decimal or a number in"),
+        ("time\tevent\trisk\n959\t1\t2\n1.222\t0\t1\n", "row 3, column 'time': '1.222' could be"),
         (CLEAN.replace("114", "é").encode("cp1252"), "row 5: the encoding is not UTF-8"),
         (CLEAN.encode("utf-16"), "the encoding is not UTF-8"),
         (CLEAN.replace(",", " "), "separated by commas"),

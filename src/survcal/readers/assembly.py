@@ -6,6 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import polars as pl
+
 from survcal.errors import InputError
 from survcal.readers.patients import Key, natural
 from survcal.readers.tables.table import shown
@@ -130,8 +133,8 @@ def _ids(block: Block) -> list[str]:
 
 
 def _refuse_repeats(blocks: list[Block]) -> None:
-    everyone = [patient for block in blocks for patient in _ids(block)]
-    if len(set(everyone)) == len(everyone):
+    everyone = [block.sample.ids for block in blocks if block.sample.ids is not None]
+    if not everyone or (ids := pl.Series(np.concatenate(everyone))).n_unique() == len(ids):
         return
     seen: dict[str, tuple[Block, int]] = {}
     for block in blocks:

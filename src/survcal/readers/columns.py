@@ -137,8 +137,10 @@ def match_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
         elif (role := names.role_of(header)) and role[0] not in found.chosen:
             found.candidates[role[0]].append((role[1], header))
     _drop_doubtful(found)
-    if "id" not in found.chosen and not found.candidates["id"] and _is_label_index(table):
-        found.candidates["id"].append((0, table.columns[0]))
+    if "id" not in found.chosen and not found.candidates["id"]:
+        # pandas saves its index first in text, and last in Parquet.
+        saved = [table.columns[0], *filter("__index_level_0__".__eq__, table.columns)]
+        found.candidates["id"] += [(0, h) for h in saved if _is_label_index(table, h)][:1]
     return found
 
 
@@ -185,12 +187,11 @@ def _add_to_series(found: Columns, family: str, number: float, header: str) -> N
         )
 
 
-def _is_label_index(table: Table) -> bool:
-    """Whether the first column is a saved index of names, as opposed to row numbers."""
-    first = table.columns[0]
-    if not names.is_unnamed(first):
+def _is_label_index(table: Table, header: str) -> bool:
+    """Whether a column is a saved index of names, as opposed to row numbers."""
+    if not names.is_unnamed(header):
         return False
-    cells = table.keys(first)
+    cells = table.keys(header)
     return not cells.null_count() and not cells.str.contains(r"^(0|[1-9]\d*)(\.\d+)?$").all()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from survcal.arrays import Floats
 from survcal.errors import InputError
 from survcal.outcomes import Outcomes
 from survcal.readers.tables.table import shown
@@ -23,6 +24,21 @@ def compare_runs(runs: Sequence[Run]) -> list[str]:
         for other in others:
             notes += _compare(first, other)
     return notes
+
+
+def require_one_unit(first: Floats, second: Floats, subject: str, fix: str) -> None:
+    """Refuse two records of the same patients' times if one is a multiple of the other."""
+    positive = (first > 0) & (second > 0)
+    if positive.sum() < 3:
+        return
+    ratios = np.log(first[positive]) - np.log(second[positive])
+    low, middle, high = np.quantile(ratios, [0.25, 0.5, 0.75])
+    # Times rounded to whole months or years scatter, but far less than the factor between units.
+    if abs(middle) > np.log(2) and high - low < 0.1 * abs(middle):
+        raise InputError(
+            f"{subject} count the times of the same patients in different units: one's are "
+            f"{np.exp(abs(middle)):.3g} times the other's. {fix}"
+        )
 
 
 def _shared_outcomes(first: Run, second: Run) -> tuple[Outcomes, Outcomes]:
@@ -43,17 +59,8 @@ def _compare(first: Run, second: Run) -> list[str]:
     if not differs.any():
         return []
     pair = f"{shown(first.model)} and {shown(second.model)}"
-    positive = (a.time > 0) & (b.time > 0)
-    if positive.sum() >= 3:
-        low, middle, high = np.quantile(
-            np.log(a.time[positive]) - np.log(b.time[positive]), [0.25, 0.5, 0.75]
-        )
-        if abs(middle) > np.log(2) and high - low < 0.05:
-            raise InputError(
-                f"The models {pair} count the times of the same patients in different units: one's "
-                f"are {np.exp(abs(middle)):.3g} times the other's. Convert them to one unit, give "
-                "both the same --outcomes, or audit them apart."
-            )
+    fix = "Convert them to one unit, give both the same --outcomes, or audit them apart."
+    require_one_unit(a.time, b.time, f"The models {pair}", fix)
     return [
         f"The models {pair} give different outcomes for {int(differs.sum()):,} of their "
         f"{len(a):,} shared patients in the cohort {shown(first.cohort)}."

@@ -26,8 +26,10 @@ def join(
     want, on = pl.DataFrame({"id": ids}), ["id"]
     if cohorts is not None and (cohort := outcomes.get("cohort")):
         both = have.with_columns(cohort=table.texts(cohort))
-        if both.select("id", "cohort").n_unique() > both["id"].n_unique():
-            have, want, on = both, want.with_columns(cohort=cohorts), ["id", "cohort"]
+        asked = want.with_columns(cohort=cohorts)
+        same_names = cohorts.is_in(both["cohort"].unique().implode()).any()
+        if _reuses_ids(both) or (same_names and _reuses_ids(asked)):
+            have, want, on = both, asked, ["id", "cohort"]
     have = have.with_columns(first=pl.col("position").min().over(on))
     _require_agreement(outcomes, have.join(want, on, how="semi", maintain_order="left"))
     firsts = have.filter(pl.col("position") == pl.col("first"))
@@ -35,13 +37,18 @@ def join(
     if found.null_count():
         row = int(found.is_null().arg_true()[0])
         examples = listed(have["id"].drop_nulls().to_list(), 3)
+        among = f" of the cohort {shown(want['cohort'][row])}" if "cohort" in on else ""
         raise InputError(
-            f"{where(row)}: patient {shown(ids[row])} is not in {table.name}, whose column "
+            f"{where(row)}: patient {shown(ids[row])}{among} is not in {table.name}, whose column "
             f"{shown(header)} has {examples}. Add the patient, or drop "
             "the prediction; identifiers must match exactly, leading zeros included "
             f"({found.null_count():,} of {len(ids):,} rows have no match)."
         )
     return found.to_numpy()
+
+
+def _reuses_ids(rows: pl.DataFrame) -> bool:
+    return rows.select("id", "cohort").n_unique() > rows["id"].n_unique()
 
 
 def _require_agreement(outcomes: Columns, rows: pl.DataFrame) -> None:

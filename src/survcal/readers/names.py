@@ -1,4 +1,4 @@
-"""The headers that people give to each role in a table."""
+"""The headers that people give to each role in a table, and the words in its cells."""
 
 import re
 import unicodedata
@@ -18,8 +18,8 @@ _SPAN = (
 # Names such as `score` or `prediction` are absent because they do not say which way is worse.
 SYNONYMS: dict[str, tuple[str, ...]] = {
     "id": (
-        "(?:patient|case|subject|participant)_?(?:id)?|pid|usubjid|bcr_patient_barcode",
-        "submitter_id|sample_?(?:ids?)?",
+        "(?:patient|case|subject|participant)_?(?:ids?)?|pid|usubjid|(?:bcr_)?patient_barcode",
+        "submitter_id|sample_?(?:ids?)?|subjid|record_id|eid",
     ),
     "time": (
         f"(?:{ENDPOINT}_?)?{_SPAN}(?:_?(?:in_)?{_UNIT})?(?:_{ENDPOINT})?|tstop|aval"
@@ -35,7 +35,7 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
     "entry": (f"(?:entry|entry_time|delayed_entry|tstart)(?:_{_UNIT})?",),
     "model": ("model_?name",),
     "cohort": ("cohort_?name",),
-    "fold": ("cv_?fold|k_?fold|fold_?(?:id|idx|index|number)|folds",),
+    "fold": ("(?:cv|k|outer|test|val)_?fold|fold_?(?:id|idx|index|no|num|number)|folds|resample",),
     "split": ("data_?split|split_name|(?:data|sub)?set|partition|phase|group",),
     "risk": ("risk_?scores?",),
     "log_hazard": ("loghazard|log_partial_hazard|log_hazard_ratio|log_hr|linear_predictors?|lp",),
@@ -43,6 +43,15 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
     "survival": ("s_t|(?:pred|predicted)_survival|surv(?:ival)?_prob(?:ability)?",),
     "incidence": ("f_t|cif|cumulative_incidence",),
 }
+FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y", "wahr", "vrai"], 1.0) | dict.fromkeys(
+    ["0", "false", "f", "no", "n", "falsch", "faux"], 0.0
+)
+TRAIN = ("train", "training")
+EVALUATED = (
+    *("test", "testing", "val", "valid", "validation", "eval", "evaluation", "dev"),
+    *("holdout", "hold-out", "held-out", "heldout", "external", "oof", "out-of-fold"),
+)
+_SPLIT_FLAG = re.compile("(?:is_?|in_)?(?:(train(?:ing)?)|test|val(?:idation)?|holdout)(?:_set)?")
 _EITHER_CODING = re.compile(f"(?:{ENDPOINT}_)?(?:cens|censor|censoring)")
 
 # Words in the names of columns that would give away an outcome or a split if used as covariates.
@@ -51,7 +60,8 @@ _REVEALING = re.compile(
     "|last_contact|event)(?:_|$).*"
 )
 
-_NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
+# `1,825` could be either of two times.
+_NUMBER = r"(?![1-9]\d{0,2},\d{3}\))(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 # `S.12.` is what R makes of `S(12)`.
 _POINT = re.compile(rf"([sf])(?:\((?:t=)?({_NUMBER})\)|\.({_NUMBER})\.)")
 _BIN = re.compile(r"(logit|hazard|edge)s?_?(\d{1,6})")
@@ -95,6 +105,17 @@ def role_of(header: str) -> tuple[str, int] | None:
 def has_either_coding(header: str) -> bool:
     """Whether published data use this name both ways: `cens` is 1 for an event in GBSG2."""
     return bool(_EITHER_CODING.fullmatch(key(header)))
+
+
+def names_no_event(header: str) -> bool:
+    """Whether an event column's name leaves open what 1 means: in registries, alive."""
+    return bool(re.search("vital_?status|survival_status", key(header)))
+
+
+def flags_training(header: str) -> bool | None:
+    """True for a name like `is_train`, False for one like `is_test`, else `None`."""
+    match = _SPLIT_FLAG.fullmatch(key(header))
+    return bool(match[1]) if match else None
 
 
 def is_revealing(header: str) -> bool:

@@ -3,22 +3,21 @@
 import numpy as np
 import polars as pl
 
-from survcal.arrays import CellError, Floats
+from survcal.arrays import Bools, CellError, Floats
 from survcal.errors import InputError
 from survcal.outcomes import Outcomes
 from survcal.readers import names
 from survcal.readers.columns import Columns, endpoint_of
 from survcal.readers.tables.table import shown
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "wahr", "vrai"], 1.0) | dict.fromkeys(
-    ["false", "f", "no", "n", "falsch", "faux"], 0.0
-)
-# These say what happened, whatever the column is called. cBioPortal writes `1:DECEASED`.
+# These say what happened, whatever the column is called.
 _STATES = (
-    dict.fromkeys(["dead", "deceased", "died", "death", "event", "1:deceased"], 1.0)
-    | dict.fromkeys(["alive", "living", "censored", "censor", "0:living", "0:censored"], 0.0)
+    dict.fromkeys(["dead", "deceased", "died", "death", "event"], 1.0)
+    | dict.fromkeys(["alive", "living", "censored", "censor"], 0.0)
     | {"competing": 2.0}
 )
+# Registries and questionnaires write these for "unknown".
+_UNKNOWN = (9, 99)
 
 
 def read_outcomes(columns: Columns) -> Outcomes:
@@ -76,21 +75,33 @@ def _codes(columns: Columns, header: str, censorship: bool) -> Floats:
     cells = table.frame[header]
     if cells.dtype != pl.String or (table.numeric_columns([header]) and not _has_words(cells)):
         codes = table.numbers(header)
+        _require_direction(columns, header, np.ones(len(codes), dtype=bool))
         _check_numbers(columns, header, codes, censorship)
         return 1 - codes if censorship else codes
-    flags = _FLAGS | {"1": 1.0, "0": 0.0}
+    flags = names.FLAGS
     meanings = {word: 1 - flag if censorship else flag for word, flag in flags.items()} | _STATES
     words = table.keys(header).str.to_lowercase()
+    # cBioPortal writes `1:DECEASED` and `0:DiseaseFree`.
+    words = words.str.replace(r"^1:\D+$", "event").str.replace(r"^0:\D+$", "censored")
+    _require_direction(columns, header, words.is_in(list(flags)).fill_null(False).to_numpy())
     codes = words.replace_strict(meanings, default=None, return_dtype=pl.Float64).to_numpy()
     problem = "does not say whether the event happened. Use 1 and 0, yes and no, or dead and alive."
     table.refuse(np.isnan(codes), header, problem)
     return codes
 
 
+def _require_direction(columns: Columns, header: str, is_flag: Bools) -> None:
+    if names.names_no_event(header) and not {"event", "censorship"} & columns.chosen:
+        problem = (
+            "could mean dead or alive, since this name is used for both codings. If 1 is dead, "
+            f"give --column event={header}; if 1 is alive, give --column censorship={header}."
+        )
+        columns.table.refuse(is_flag, header, problem)
+
+
 def _has_words(cells: pl.Series) -> bool:
-    return bool(
-        cells.unique().str.strip_chars().str.to_lowercase().is_in([*_FLAGS, *_STATES]).any()
-    )
+    words = [word for word in (*names.FLAGS, *_STATES) if word.isalpha()]
+    return bool(cells.unique().str.strip_chars().str.to_lowercase().is_in(words).any())
 
 
 def _lacks_zero_beside_two(columns: Columns, codes: Floats) -> bool:
@@ -101,7 +112,7 @@ def _lacks_zero_beside_two(columns: Columns, codes: Floats) -> bool:
         if columns.candidates.get(role)
     }
     code = pl.col("code")
-    both = (code == 0).any() & (code == 2).any()
+    both = (code == 0).any() & (code >= 2).any()
     frame = pl.DataFrame({**labels, "code": codes})
     return not frame.select((both.over(list(labels)) if labels else both).any()).item()
 
@@ -111,13 +122,24 @@ def _check_numbers(columns: Columns, header: str, codes: Floats, censorship: boo
     if censorship:
         problem = "is neither 1 (censored) nor 0 (the event). For competing events, use `event`."
         table.refuse((codes != 0) & (codes != 1), header, problem)
-    elif codes.max() == 2 and _lacks_zero_beside_two(columns, codes):
+        return
+    if codes.max() < 2:
+        return
+    for code in _UNKNOWN:
+        if code - 1 not in codes:
+            problem = (
+                "often stands for unknown, but would be read as a competing event. Drop the row; "
+                "or, for a competing event, write 2."
+            )
+            table.refuse(codes == code, header, problem)
+    if _lacks_zero_beside_two(columns, codes):
+        found = "/".join(f"{code:g}" for code in np.union1d(1, codes[codes > 0])[:5])
         raise table.error(
             int(codes.argmax()),
             header,
-            "the column is coded 1/2 with no 0, which is ambiguous. If 1 is censored and 2 the "
-            "event, as in R, subtract 1. If nobody is censored and 2 is a competing event, write "
-            "the words `event` and `competing` in place of 1 and 2.",
+            f"the column is coded {found} with no 0, which is ambiguous. If 1 is censored and 2 "
+            "the event, as in R, subtract 1; in any case, write 0 for censored. If nobody is "
+            "censored, write the words `event` and `competing` in place of the codes.",
         )
 
 

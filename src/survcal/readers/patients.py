@@ -12,15 +12,11 @@ import polars as pl
 
 from survcal.arrays import Ints, Texts
 from survcal.predictions import Predictions
+from survcal.readers import names
 from survcal.readers.columns import Columns
 from survcal.readers.forms import PredictionReader
 from survcal.readers.long_form import LongForm
-
-_TRAIN = ["train", "training"]
-_EVALUATED = [
-    *("test", "testing", "val", "valid", "validation", "eval", "evaluation", "dev"),
-    *("holdout", "hold-out", "held-out", "heldout", "external", "oof", "out-of-fold"),
-]
+from survcal.readers.tables import Table
 
 
 class Key(NamedTuple):
@@ -51,15 +47,6 @@ def natural(label: str | None) -> tuple[list[str | int], str]:
 def read_labels(columns: Columns) -> dict[str, pl.Series]:
     """Each row's `model`, `cohort`, `fold` and `train` flag, of those that the table has."""
     table, labels = columns.table, {}
-    if header := columns.get("split"):
-        words = table.keys(header).str.to_lowercase()
-        problem = (
-            "is not a split. Use `train` for rows that are only fitted on and `test` for the rest. "
-            f"If the column numbers the folds, give --column fold={header}; to pass over it, give "
-            "--column split=."
-        )
-        table.refuse(~words.is_in(_TRAIN + _EVALUATED).fill_null(True).to_numpy(), header, problem)
-        labels["train"] = words.is_in(_TRAIN).fill_null(False)
     for role in ("model", "cohort", "fold"):
         if header := columns.get(role):
             cells = table.keys(header) if role == "fold" else table.texts(header)
@@ -68,7 +55,32 @@ def read_labels(columns: Columns) -> dict[str, pl.Series]:
                 # Models that each have as many rows are whole, however alike their names.
                 if role != "model" or cells.unique_counts().n_unique() > 1:
                     table.refuse_twins(cells, header)
+    if header := columns.get("split"):
+        labels["train"] = _is_training(columns.table, header, labels.get("model"))
     return labels
+
+
+def _is_training(table: Table, header: str, models: pl.Series | None) -> pl.Series:
+    words = table.keys(header).str.to_lowercase()
+    if (marks_training := names.flags_training(header)) is not None:
+        words = words.replace(
+            {word: "train" if on == marks_training else "test" for word, on in names.FLAGS.items()}
+        )
+    problem = (
+        "is not a split. Use `train` for rows that are only fitted on and `test` for the rest. "
+        f"If the column numbers the folds, give --column fold={header}; to pass over it, give "
+        "--column split=."
+    )
+    known = words.is_in(names.TRAIN + names.EVALUATED)
+    table.refuse(~known.fill_null(True).to_numpy(), header, problem)
+    # Merged cells in a spreadsheet leave all but the first row of each split empty.
+    word = pl.col("word")
+    both = word.is_in(names.TRAIN).any() & word.is_in(names.EVALUATED).any()
+    frame = pl.DataFrame({"word": words, "model": models})
+    doubtful = frame.select(word.is_null() & both.over("model")).to_series().to_numpy()
+    problem = "is not a split, where this model's other rows say `train` or `test`. Fill it in."
+    table.refuse(doubtful, header, problem)
+    return words.is_in(names.TRAIN).fill_null(False)
 
 
 def read_patients(columns: Columns, labels: Mapping[str, pl.Series]) -> Iterator[Patients]:

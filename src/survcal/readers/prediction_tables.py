@@ -9,15 +9,18 @@ from functools import partial
 import numpy as np
 
 from survcal.arrays import Ints, Texts
+from survcal.outcomes import Outcomes
 from survcal.predictions import Predictions
 from survcal.readers import names
 from survcal.readers.assembly import Block
 from survcal.readers.columns import Columns, find_columns
+from survcal.readers.consistency import require_one_unit
 from survcal.readers.joining import join, read_groups
 from survcal.readers.outcomes import outcome_notes, read_outcomes
-from survcal.readers.patients import natural, read_labels, read_patients
+from survcal.readers.passed_over import check_passed_over
+from survcal.readers.patients import Patients, natural, read_labels, read_patients
 from survcal.readers.tables import TableInput, read_table
-from survcal.readers.tables.table import listed
+from survcal.readers.tables.table import listed, shown
 from survcal.study import Sample
 
 
@@ -44,17 +47,18 @@ def read_blocks(
         read_outcomes(known),
         read_groups(by, [table, known.table][: 1 + bool(separate)]),
     )
-    blocks = []
-    for found in read_patients(columns, labels):
+    blocks, patients = [], list(read_patients(columns, labels))
+    if separate is not None and any(found.predictions.curves is not None for found in patients):
+        _check_unit(columns, known, outcomes)
+    for found in patients:
         rows = found.positions
         subgroups = {name: values[rows] for name, values in groups.items()}
         sample = Sample(outcomes.take(rows), found.predictions, found.ids, subgroups)
         key = found.key._replace(model=found.key.model or model)
         blocks.append(Block(key, sample, partial(_where, columns, rows)))
     notes += [*columns.notes, *known.notes, *outcome_notes(known, outcomes)]
-    if any(block.sample.predictions.curves is None for block in blocks):
-        notes += _unread_notes(columns)
-    return blocks, notes + _split_notes(columns)
+    notes += check_passed_over(columns, patients, outcomes)
+    return blocks, notes + _split_notes(columns if columns.get("split") else known, patients)
 
 
 def _where(columns: Columns, rows: Ints, row: int, role: str) -> str:
@@ -69,28 +73,31 @@ def _take_time_as_horizon(columns: Columns) -> None:
         columns.candidates["horizon"] = columns.candidates.pop("time")
 
 
-def _unread_notes(columns: Columns) -> list[str]:
-    used = {*columns.settled.values(), *(h for s in columns.series.values() for h in s.values())}
-    unread = [h for h in columns.table.columns if h not in used and names.looks_predicted(h)]
-    if not unread:
-        return []
-    return [
-        f"{columns.table.source.name}: passed over {listed(unread, 5)}. If these are predicted "
-        'probabilities, name each with its time, as in --column "S(12)=NAME".'
-    ]
+def _check_unit(columns: Columns, known: Columns, outcomes: Outcomes) -> None:
+    """The times of a table's curves are in the unit of its own outcomes, even if those give way."""
+    table, found = columns.table, [header for _, header in columns.candidates.get("time", [])]
+    if len(found) == 1 and table.numeric_columns(found):
+        require_one_unit(
+            table.numbers(found[0], missing=True),
+            outcomes.time,
+            f"{table.name} and {known.table.name}",
+            "Give --outcomes in the unit of the predictions.",
+        )
 
 
-def _split_notes(columns: Columns) -> list[str]:
+def _split_notes(columns: Columns, patients: Sequence[Patients]) -> list[str]:
     if not (header := columns.get("split")):
         return []
-    words = columns.table.keys(header).str.to_lowercase().drop_nulls().unique().sort()
-    evaluated = [word for word in words if not word.startswith("train")]
-    if len(evaluated) < 2:
-        return []
-    return [
-        f"{columns.table.source.name}: the splits {listed(evaluated)} are evaluated together. "
-        "Drop any rows that helped to choose the model."
-    ]
+    name, notes = columns.table.source.name, []
+    if count := sum(len(found.positions) for found in patients if found.key.train):
+        notes.append(f"{name}: {count:,} training rows, by {shown(header)}, are not evaluated.")
+    words = columns.table.keys(header).str.to_lowercase().unique().sort()
+    if len(evaluated := words.filter(words.is_in(names.EVALUATED)).to_list()) > 1:
+        notes.append(
+            f"{name}: the splits {listed(evaluated)} are evaluated together. Drop any rows that "
+            "helped to choose the model."
+        )
+    return notes
 
 
 @dataclass(frozen=True, eq=False)

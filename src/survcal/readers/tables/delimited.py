@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from survcal.readers import limits
 from survcal.readers.tables.grid import HEAD_ROWS, below_header, filled, find_header, no_table
 
 SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES = 2**20
 
 
 class _Layout(NamedTuple):
@@ -30,31 +29,30 @@ class _Layout(NamedTuple):
     header_end: int
 
 
-def read_delimited(text: str, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints, str]:
+def read_delimited(text: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, Ints, str]:
     """The cells as text under their headers, the line on which each row starts, the separator."""
-    head = _first_lines(text)
-    limits.LINE.check(max(map(len, head), default=0), name)
+    first = _first_lines(text)
+    limits.LINE.check(max(map(len, first), default=0), name)
+    head = [line.decode() for line in first]
     layouts = [found for mark in SEPARATORS if (found := _layout(head, mark, hints))]
     if not layouts:
         raise no_table(name)
     layout = max(layouts, key=lambda found: found[:3])
-    body = text[sum(map(len, head[: layout.header_end])) :]
-    lines = body.count("\n") + (bool(body) and not body.endswith("\n"))
+    start = sum(map(len, first[: layout.header_end]))
+    lines = text.count(b"\n", start) + (start < len(text) and not text.endswith(b"\n"))
     limits.check_shape(lines, layout.width, name)
-    grid = _split_plain(body, layout)
-    if grid is not None and grid.height == lines and _is_full(grid, body, layout.separator):
+    grid = _split_plain(text, layout)
+    if grid is not None and grid.height == lines and _is_full(grid, text, start, layout.separator):
         rows = np.arange(lines) + layout.header_end + 1
     else:
-        grid, rows = _split_carefully(body, layout, name)
+        grid, rows = _split_carefully(text[start:].decode(), layout, name)
     return *below_header(grid, layout.header, rows), layout.separator
 
 
-def _first_lines(text: str) -> list[str]:
-    lines = []
-    for match in islice(re.finditer(r".*\n|.+", text), HEAD_ROWS):
-        if match.start() > _HEAD_CHARACTERS:
-            break
-        lines.append(match[0])
+def _first_lines(text: bytes) -> list[bytes]:
+    stream, lines = io.BytesIO(text), list[bytes]()
+    while len(lines) < HEAD_ROWS and stream.tell() <= _HEAD_BYTES and (line := stream.readline()):
+        lines.append(line)
     return lines
 
 
@@ -73,13 +71,14 @@ def _layout(head: list[str], separator: str, hints: Sequence[str]) -> _Layout | 
     return _Layout(known, even, len(header), separator, header, end)
 
 
-def _split_plain(body: str, layout: _Layout) -> pl.DataFrame | None:
+def _split_plain(text: bytes, layout: _Layout) -> pl.DataFrame | None:
     """The fast way, for a body with no row wider than the header and no unusual quoting."""
-    if f'{layout.separator} "' in body:
+    if b'"' in text and f'{layout.separator} "'.encode() in text:
         return None
     try:
         return pl.read_csv(
-            body.encode(),
+            text,
+            skip_lines=layout.header_end,
             has_header=False,
             separator=layout.separator,
             schema=_schema(layout),
@@ -89,12 +88,12 @@ def _split_plain(body: str, layout: _Layout) -> pl.DataFrame | None:
         return None
 
 
-def _is_full(grid: pl.DataFrame, body: str, separator: str) -> bool:
+def _is_full(grid: pl.DataFrame, text: bytes, start: int, separator: str) -> bool:
     """Whether every row has all its cells. polars pads a short row without a word."""
     if not grid.to_series(-1).null_count():
         return True
-    between = body.count(separator)
-    if '"' in body:
+    between = text.count(separator.encode(), start)
+    if b'"' in text:
         between -= sum(int(c.str.count_matches(separator, literal=True).sum()) for c in grid)
     rows = grid.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
     return bool(between == rows * (grid.width - 1))

@@ -32,11 +32,16 @@ def _marks_in(cells: pl.Series) -> set[str]:
 
 def parse(cells: pl.Series, table_marks: frozenset[str]) -> pl.Series:
     """The value of each cell; null where it is not a number, or could be either of two."""
+    truth = cells.str.to_lowercase()
+    if truth.is_in(["true", "false"]).any() and not cells.str.contains(r"\d").any():
+        return truth.replace_strict({"true": 1, "false": 0}, default=None, return_dtype=pl.Float64)
     cells = cells.str.replace_all("\u2212", "-", literal=True)
     marks = _marks_in(cells) or table_marks
     grouped = pl.Series(is_grouped(cells))
     if len(marks) != 1:
-        doubtful = grouped & (cells.str.contains(",", literal=True) | ("," in marks))
+        # Beside `959`, `1.222` is as likely to be in thousands.
+        points = "," in marks or cells.str.contains(r"^[1-9]\d\d$").any()
+        doubtful = grouped & (cells.str.contains(",", literal=True) | points)
         return _with_mark(cells, ".").fill_null(_with_mark(cells, ",")).set(doubtful, None)
     (mark,) = marks
     values = _with_mark(cells, mark)

@@ -1,5 +1,6 @@
 """Opening a table: telling its kind from its content, and unpacking it within the limits."""
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -142,20 +143,22 @@ def _parse(data: bytes, name: str, hints: Sequence[str]) -> tuple[pl.DataFrame, 
         return *read_workbook(data, name, hints), ""
     if data.startswith(_PARQUET) and b"\0" in data:
         return *read_parquet(data, name), ""
-    limits.ROWS.check(data.count(b"\n") - 1, name)
+    # Text stays in bytes, and is copied only if it changes, since a table can fill the memory.
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+        data.decode()
     except UnicodeDecodeError as error:
-        raise _not_text(
-            name, error.object.count(b"\n", 0, error.start), "the encoding is not UTF-8"
-        ) from None
-    if "\0" in text:
-        raise _not_text(name, text.count("\n", 0, text.index("\0")), "there is a NUL character")
-    return read_delimited(text, name, hints)
+        raise _not_text(name, data[: error.start], "the encoding is not UTF-8") from None
+    if b"\0" in data:
+        raise _not_text(name, data[: data.index(b"\0")], "there is a NUL character")
+    return read_delimited(data, name, hints)
 
 
-def _not_text(name: str, lines_before: int, cause: str) -> InputError:
+def _not_text(name: str, before: bytes, cause: str) -> InputError:
+    row = before.count(b"\n") + 1
     return InputError(
-        f"{name}, row {lines_before + 1}: {cause}, or this is not a table. Save "
+        f"{name}, row {row}: {cause}, or this is not a table. Save "
         'it as "CSV UTF-8", xlsx or Parquet.'
     )

@@ -20,6 +20,7 @@ _MISSING = r"(?i)^(|na|n/a|#n/a|<na>|nan|null|none|\.|-+|\?|\[(not [a-z]+|unknow
 _MISSING_LABEL = ["NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL"]
 # `survcal.files.write_csv` puts an apostrophe before text that a spreadsheet would run.
 _GUARDED = r"^'\s*([=+\-@])"
+_SUMMARY, _SUMMARY_ROWS = r"(?i)^((grand )?totals?|sum|mean|average|median):?$", 5
 _UNTIDY = r"^$|[^!-&(-~]"
 
 
@@ -121,6 +122,9 @@ class Table:
         """A column of identifiers, none of them missing. Leading zeros are kept."""
         cells = self.keys(column)
         self.refuse(cells.is_null().to_numpy(), column, "is not an identifier. Fill it in.")
+        tail = cells.tail(_SUMMARY_ROWS).str.contains(_SUMMARY).to_numpy()
+        problem = "is a summary of other rows, not a patient. Drop the row."
+        self.refuse(np.pad(tail, (len(cells) - len(tail), 0)), column, problem)
         return cells.to_numpy().astype(np.str_)
 
     def numbers(self, column: str, *, missing: bool = False) -> Floats:
@@ -164,9 +168,11 @@ class Table:
                 "numbers, such as the days from the start of follow-up."
             )
         values = cells.cast(pl.Float64, strict=False)
-        plain = values.null_count() == cells.null_count()
-        if plain and (cells.dtype != pl.String or "," not in self.marks):
-            return values.to_numpy(), None
+        if values.null_count() == cells.null_count():
+            numbers = values.to_numpy()
+            sure = cells.dtype != pl.String or self.marks == {"."}
+            if sure or not (self.marks or (numbers > np.floor(numbers)).any()):
+                return numbers, None
         cells = self._strings(column)
         numbers = numerals.parse(cells, self.marks).to_numpy()
         return numbers, np.isnan(numbers) & ~cells.str.contains(_MISSING).fill_null(True).to_numpy()

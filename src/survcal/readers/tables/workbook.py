@@ -10,7 +10,7 @@ import polars as pl
 
 from survcal.arrays import Ints
 from survcal.errors import InputError
-from survcal.readers import limits
+from survcal.readers import limits, names
 from survcal.readers.tables.grid import HEAD_ROWS, below_header, find_header, no_table
 from survcal.readers.tables.table import listed
 
@@ -54,10 +54,16 @@ def _choose(grids: dict[str, pl.DataFrame], name: str, hints: Sequence[str]) -> 
         raise no_table(name)
     found = {title: find_header(g.head(HEAD_ROWS).rows(), hints) for title, g in grids.items()}
     titles = [title for title, (_, known) in found.items() if known] or list(found)
+    wanted = set(map(names.key, hints))
+    matches = {
+        title: len(wanted & {names.key(cell or "") for cell in grids[title].row(found[title][0])})
+        for title in titles
+    }
+    titles = [title for title in titles if matches[title] == max(matches.values())]
     if len(titles) > 1:
         raise InputError(
             f"{name} has several sheets that could be the table: {listed(titles)}. Save the one "
-            "that you want as a file of its own."
+            "that you want as a file of its own, or name with --column a column that only it has."
         )
     return titles[0], found[titles[0]][0]
 
