@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from survcal.arrays import Floats, finite
+from survcal.arrays import CellError, Floats, finite
 from survcal.curves import Curves
 from survcal.errors import InputError, NotEstimable
 from survcal.files import refuse_overwrite
@@ -19,6 +19,7 @@ from survcal.readers import NewPatients, TableInput, input_files, read_new_patie
 from survcal.readers.assembly import ALL
 from survcal.readers.tables.table import listed, shown
 from survcal.recalibration import DEFAULT, RunCalibrator, fit_run, storage
+from survcal.recalibration.grids import conformed, described, goes_past
 
 _FORMS = {
     "survival": "S(t) columns",
@@ -141,9 +142,9 @@ class Calibrator:
             said = {role: _label(role, getattr(new, role), labels[role]) for role in labels}
             run = self._run(said["model"], said["cohort"])
             curves = _curves(run, said["fold"], new)
-            times = asked if len(asked) else run.times[run.times <= curves.end]
+            times = asked if len(asked) else _default_times(run, new, curves.end)
             source = f"The calibrator for {_name(run.model, run.cohort)}, with these predictions,"
-            _require_range(times if len(times) else run.times, curves.end, source)
+            _require_range(times, curves.end, source)
             blocks.append(_block(new, run, times, curves.risk_on(times)))
         return _in_order(pl.concat(blocks, how="diagonal"))
 
@@ -153,6 +154,7 @@ class Calibrator:
             folds = sum(len(part.scales) for part in run.parts)
             lines.append(
                 f"  {_name(run.model, run.cohort)}: takes {_FORMS[run.form]}"
+                + (f" at {described(run.grids[0])}" if len(run.grids) == 1 else "")
                 + (f" and the fold (one of {folds})" if _needs_fold(run) else "")
                 + f"; valid from time 0 to {run.end:g}; fitted on"
                 + f" {sum(part.patients for part in run.parts):,} rows with"
@@ -172,7 +174,10 @@ def _name(model: str, cohort: str) -> str:
 
 
 def _times(horizons: ArrayLike | None) -> Floats:
-    times = np.unique(finite(np.ravel([] if horizons is None else horizons), "horizons"))
+    try:
+        times = np.unique(finite(np.ravel([] if horizons is None else horizons), "horizons"))
+    except CellError:
+        raise InputError("A horizon must be a finite time, in the unit of `time`.") from None
     if len(times) and times[0] < 0:
         raise InputError(f"The time {times[0]:g} is out of range: times start at 0.")
     return times
@@ -182,7 +187,8 @@ def _require_range(times: Floats, end: float, source: str) -> None:
     if len(times) and times[-1] > end:
         raise InputError(
             f"The time {_number(times[-1])} is out of range. {source} can give times from 0 to "
-            f"{_number(end)}, in the unit of the time column; no curve is extended past that."
+            f"{_number(end)}, in the unit of the time column; no curve is extended past that. "
+            "Choose times with --horizon."
         )
 
 
@@ -222,12 +228,22 @@ def _curves(run: RunCalibrator, fold: str | None, new: NewPatients) -> Curves:
             f"The calibrator for {_name(run.model, run.cohort)} takes {_FORMS[run.form]}, but "
             f"these predictions are {_FORMS[given.form]}. Give the form that it was fitted to."
         )
+    if given.curves is not None:
+        given = replace(given, curves=conformed(given.curves, run.grids))
     parts = {name: part for part in run.parts for name in part.scales}
     # Probabilities on one scale need no fold, but a score from an unknown fold has no known scale.
     if not _needs_fold(run) and (fold is None or given.curves is not None):
         fold = next(iter(parts))
     fold = _choose("fold", fold, list(parts))
     return parts[fold].fitted.curves(given, parts[fold].scales[fold])
+
+
+def _default_times(run: RunCalibrator, new: NewPatients, end: float) -> Floats:
+    """The usual times up to `end`, and any that is plainly wanted past it, to be refused."""
+    own, times = new.predictions.curves, run.times[run.times <= end]
+    if own is not None and len(run.grids) == 1 and goes_past(own, run.grids[0]):
+        return np.append(times, own.end)
+    return times if len(times) else run.times
 
 
 def _number(time: float) -> str:

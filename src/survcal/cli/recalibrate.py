@@ -34,7 +34,8 @@ def recalibrate(
         The calibrator. `survcal audit --recalibrate METHOD` shows how each does on your data.
     horizon
         A time that the calibrator must cover. Repeat it for more. The methods platt and isotonic
-        are fitted at these times, by default near the quartiles of the event times.
+        are fitted at these times: by default the model's own if it has five or fewer, or else
+        near the quartiles of the event times.
     column
         ROLE=NAME, such as time=os_days, where a header is not recognised. Repeat it for more.
     outcomes
@@ -44,6 +45,7 @@ def recalibrate(
     from survcal.readers import parse_columns
     from survcal.report.terminal import show, text
 
+    _check_output(out, "calibrator.json", inputs)
     calibrator = Calibrator.fit(
         inputs,
         method=method,
@@ -95,13 +97,10 @@ def apply(
         The fold, if each has a scale of its own.
     """
     from survcal.calibrator import Calibrator
-    from survcal.errors import InputError
-    from survcal.files import refuse_overwrite, whole_file, write_csv
+    from survcal.files import whole_file, write_csv
     from survcal.readers import parse_columns
 
-    refuse_overwrite([out], [calibrator, patients])
-    if out.is_dir() or out.suffix.lower() in (".json", ".parquet", ".tsv", ".xlsx"):
-        raise InputError(f"The result is a CSV file, which {out} is not. Try --out calibrated.csv.")
+    _check_output(out, "calibrated.csv", [calibrator, patients])
     table = Calibrator.load(calibrator).predict(
         patients,
         horizon,
@@ -113,3 +112,16 @@ def apply(
     with whole_file(out) as staging:
         write_csv(table, staging)
     print(f"Curves for {len(table):,} row(s) written to {out}")
+
+
+def _check_output(out: Path, example: str, inputs: list[Path]) -> None:
+    """Refuse early. Asking for the right ending also keeps a slip from replacing other data."""
+    from survcal.errors import InputError
+    from survcal.files import refuse_overwrite
+
+    refuse_overwrite([out], inputs)
+    ending = Path(example).suffix
+    if out.is_dir() or out.suffix.lower() != ending:
+        raise InputError(
+            f"--out must name a {ending} file, which {out} is not. Try --out {example}."
+        )

@@ -11,8 +11,7 @@ from survcal.estimators import timeline
 from survcal.outcomes import Outcomes
 from survcal.recalibration.scales import squash, unsquash
 
-# Shares of the patients below each cut: closer together in the tails, where risk moves fastest.
-_CUTS = 1 / (1 + np.exp(-1.6 * np.linspace(-3.6, 3.6, 32)))
+_CUTS = 32
 _LEAST_SURVIVAL = 1e-9
 
 
@@ -33,12 +32,14 @@ class Cells:
     position: Floats
 
     @classmethod
-    def of(cls, z: Floats) -> Cells:
-        """Group standardised predictions."""
+    def of(cls, z: Floats, detail: int = 1) -> Cells:
+        """Group standardised predictions, the more finely the higher `detail` is."""
+        # The cuts are closer together in the tails, where risk moves fastest.
+        below = 1 / (1 + np.exp((4.8 + detail) * np.linspace(1, -1, _CUTS * detail)))
         # Rounding keeps a tie between folds a tie, whatever scales their scores came on.
         position = squash(z).round(10).clip(-1 + 1e-9, 1 - 1e-9)
         ordered = np.sort(position)
-        cuts = np.unique(ordered[(_CUTS * len(z)).astype(np.int64)])
+        cuts = np.unique(ordered[(below * len(z)).astype(np.int64)])
         index = cuts[cuts > ordered[0]].searchsorted(position, side="right")
         sizes = np.bincount(index)
         return cls(index, sizes / len(z), np.bincount(index, position) / sizes)

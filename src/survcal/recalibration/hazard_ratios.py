@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -20,27 +21,23 @@ _SLOPES = (0.3, 1.0)
 _DRIFTS = (0.0, 0.15, 0.5)
 _BENDS = (0.0, 0.1, 0.4)
 _NO_EFFECT = 0.5
-_TIME_TERMS, _BEND_TERMS = 3, 5
+# At each level of detail: the terms in time, the bends, and the terms in time of each bend.
+_TERMS = {1: (4, 5, 2), 2: (6, 8, 3), 3: (8, 12, 4)}
 _MOST_STEPS = 40
 _LONGEST_STEP = 2.0
 
 
-def _priors() -> Floats:
+@cache
+def _priors(detail: int) -> Floats:
     """The prior SD of each term of `_design`, with a row for each prior."""
-    in_time = 1 / np.arange(1, _TIME_TERMS + 1) ** 1.5
-    in_shape = 1 / np.arange(1, _BEND_TERMS + 1)
+    in_time, in_shape, in_both = _TERMS[detail]
     rows = []
     for ranked, slope, drift, bend in product((0, 1), _SLOPES, _DRIFTS, _BENDS):
-        line = np.append(slope, drift * in_time)
-        bends = bend * in_shape
-        rows.append(np.concatenate([line * (1 - ranked), line * ranked, bends, bends * drift * 2]))
+        drifts = drift / np.arange(1, in_time) ** 1.5
+        line, bends = np.append(slope, drifts), bend / np.arange(1, in_shape + 1)
+        moving = np.outer(2 * drifts[: in_both - 1], bends).ravel()
+        rows.append(np.concatenate([line * (1 - ranked), line * ranked, bends, moving]))
     return np.array(rows)
-
-
-_PRIORS = _priors()
-_SLOPE_TERM = (_PRIORS > 0).argmax(axis=1)
-# Where one likelihood is expanded for all priors to share: near its maximum, which may not exist.
-_WIDE = 1.5 * _PRIORS.max(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,38 +67,43 @@ def cox_effect(counts: Counts, cells: Cells) -> Effect:
     return _effect(counts, design @ slope, 1.0)
 
 
-def averaged_effect(counts: Counts, cells: Cells, rising: bool) -> Effect:
+def averaged_effect(counts: Counts, cells: Cells, rising: bool, detail: int) -> Effect:
     """The posterior mean over all priors. With `rising`, a higher prediction cannot be better."""
-    design = _design(counts, cells)
-    beta, gradient, information = _maximise(counts, design[:, 1:-1], _WIDE)
+    design, priors = _design(counts, cells, detail), _priors(detail)
+    # All priors share one expansion of the likelihood: near its maximum, which may not exist.
+    beta, gradient, information = _maximise(counts, design[:, 1:-1], 1.5 * priors.max(axis=0))
     # In units of its own SDs each prior is a standard normal, which also suits an SD of 0.
-    pull = _PRIORS * (gradient + information @ beta)
-    precision = information * _PRIORS[:, :, None] * _PRIORS[:, None, :] + np.eye(len(beta))
-    each = np.arange(len(_PRIORS))
-    solved = np.linalg.solve(precision, np.stack([pull, np.eye(len(beta))[_SLOPE_TERM]], axis=2))
+    pull = priors * (gradient + information @ beta)
+    precision = information * priors[:, :, None] * priors[:, None, :] + np.eye(len(beta))
+    each, slope = np.arange(len(priors)), (priors > 0).argmax(axis=1)
+    solved = np.linalg.solve(precision, np.stack([pull, np.eye(len(beta))[slope]], axis=2))
     mean, with_slope = solved[..., 0], solved[..., 1]
     evidence = (np.vecdot(pull, mean) - np.linalg.slogdet(precision)[1]) / 2
     if rising:
-        sd = np.sqrt(with_slope[each, _SLOPE_TERM])
-        z = np.maximum(mean[each, _SLOPE_TERM] / sd, -30)
+        sd = np.sqrt(with_slope[each, slope])
+        z = np.maximum(mean[each, slope] / sd, -30)
         above = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z.tolist()])
         shift = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) / above / sd
         mean, evidence = mean + with_slope * shift[:, None], evidence + np.log(2 * above)
     top = max(evidence.max(), 0)
     weights = np.exp(evidence - top) * (1 - _NO_EFFECT) / len(evidence)
     weights /= weights.sum() + _NO_EFFECT * math.exp(-top)
-    return _effect(counts, design @ (weights @ (_PRIORS * mean)), min(float(weights.sum()), 1))
+    return _effect(counts, design @ (weights @ (priors * mean)), min(float(weights.sum()), 1))
 
 
-def _design(counts: Counts, cells: Cells) -> Floats:
+def _design(counts: Counts, cells: Cells, detail: int) -> Floats:
     """(intervals, nodes, terms): two straight lines and some bends, each also changing in time."""
+    in_time, in_shape, in_both = _TERMS[detail]
     events = counts.events.sum(axis=1)
     progress = (events.cumsum() - events / 2) / max(events.sum(), 1)
-    in_time = np.cos(np.pi * progress[:, None] * np.arange(_TIME_TERMS + 1))[:, None, :]
-    ranked = cells.ranked[:, None]
-    bends = np.cos(np.pi * (ranked / 6 + 0.5).clip(0, 1) * np.arange(2, _BEND_TERMS + 2))
-    terms = (cells.linear[:, None] * in_time, ranked * in_time)
-    return np.concatenate([*terms, bends * in_time[..., :1], bends * in_time[..., 1:2]], axis=2)
+    # The power stretches early follow-up, when hazard ratios change fastest.
+    progress **= (1 + detail) ** -0.5
+    waves = np.cos(np.pi * progress[:, None] * np.arange(in_time))
+    waves[:, 1:] -= events @ waves[:, 1:] / max(events.sum(), 1)
+    waves, ranked = waves[:, None, :], cells.ranked[:, None]
+    bends = np.cos(np.pi * (ranked / 6 + 0.5).clip(0, 1) * np.arange(2, in_shape + 2))
+    moving = (bends * waves[..., term, None] for term in range(in_both))
+    return np.concatenate([cells.linear[:, None] * waves, ranked * waves, *moving], axis=2)
 
 
 def _maximise(counts: Counts, design: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:

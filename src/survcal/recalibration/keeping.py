@@ -10,6 +10,7 @@ import numpy as np
 from survcal.arrays import Floats
 from survcal.errors import InputError
 from survcal.predictions import Form
+from survcal.recalibration.grids import distinct
 from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.methods import DEFAULT, FITS, fit
 from survcal.recalibration.pool import Pool
@@ -45,6 +46,8 @@ class RunCalibrator:
     ----------
     competing
         Whether other events compete, so that one minus the risk is not survival.
+    grids
+        The times at which the folds gave their probabilities, each set once; none for a score.
     times
         The times at which results are given if none are asked for.
     """
@@ -53,6 +56,7 @@ class RunCalibrator:
     cohort: str
     form: Form
     competing: bool
+    grids: tuple[Floats, ...]
     times: Floats
     parts: tuple[Part, ...]
 
@@ -83,7 +87,8 @@ def fit_run(run: Run, method: str = DEFAULT, horizons: Sequence[float] = ()) -> 
         pools.append(pool)
     competing = any(pool.outcomes.competing for pool in pools)
     times = _default_times(run.form, pools)
-    return RunCalibrator(run.model, run.cohort, run.form, competing, times, tuple(parts))
+    grids = distinct(curves for pool in pools for curves in pool.curves)
+    return RunCalibrator(run.model, run.cohort, run.form, competing, grids, times, tuple(parts))
 
 
 def _default_times(form: Form, pools: list[Pool]) -> Floats:

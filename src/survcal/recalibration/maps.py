@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from survcal.arrays import Floats, Ints, Rows
-from survcal.curves import Curves, GridCurves
+from survcal.curves import Curves
+from survcal.errors import NotEstimable
 from survcal.estimators import StepFunction
 from survcal.predictions import Predictions
 from survcal.recalibration.scales import Scale, on_axis, score_of, squash
 
 _SAME_TIME = 1 + 1e-12
+_CHUNK = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +45,28 @@ class RiskMap:
 
     def curves(self, given: Predictions, scale: Scale) -> Curves:
         """The calibrated curves of some patients, each from their own prediction alone."""
-        if given.curves is not None:
-            return _FromCurves(self, given.curves, scale)
-        return _FromScores(self, *self.locate(scale.standardise(score_of(given), 0)))
+        # Curves that end between two knots are read to the first of them.
+        end = np.inf if given.curves is None else given.curves.end
+        knots = self.knots[self.knots <= end * _SAME_TIME]
+        if not len(knots):
+            raise NotEstimable(f"the predicted curves end at {end:g}, before {self.knots[0]:g}")
+        risk = np.zeros((1 + len(knots), len(given)))
+        for start in range(0, len(given), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            for knot, mapped in enumerate(self._mapped(given.take(rows), scale, knots)):
+                np.maximum(risk[knot, rows], mapped, out=risk[knot + 1, rows])
+        steps = np.union1d(self.marginal.times, knots)
+        return _MappedCurves(self, steps[steps <= knots[-1]], risk)
+
+    def _mapped(self, given: Predictions, scale: Scale, knots: Floats) -> Iterator[Floats]:
+        """Everyone's risk by each of the first knots, which may yet be below an earlier one."""
+        if given.curves is None:
+            node, share = self.locate(scale.standardise(score_of(given), 0))
+            for row in self.risk:
+                yield _blend(row.take(node), row[1:].take(node), share)
+            return
+        for knot, own in enumerate(np.ascontiguousarray(given.curves.risk_on(knots).T)):
+            yield self.at_knot(knot, own, scale.standardise(on_axis(own), knot))
 
     def locate(self, z: Floats) -> tuple[Ints, Floats]:
         """The node below each standardised prediction, and the share of the way to the next."""
@@ -73,95 +94,33 @@ class RiskMap:
 
 def _blend(low: Floats, high: Floats, share: Floats) -> Floats:
     """The point between `low` and `high`, which rounding never takes past `high`."""
-    return np.minimum(low + share * (high - low), high)
-
-
-class _Mapped(Curves):
-    """Curves that are computed knot by knot as they are read."""
-
-    fitted: RiskMap
-
-    @abstractmethod
-    def _around(self, knot: int) -> tuple[Floats, Floats]:
-        """Everyone's risk at the knot before `knot`, and at `knot`."""
-
-    def _steps(self, end: float) -> Floats:
-        steps = np.union1d(self.fitted.marginal.times, self.fitted.knots)
-        return np.append(steps[steps < end], end)
-
-    def _risk(self, time: float | Floats) -> Floats:
-        knot, share = self.fitted.between(np.atleast_1d(time))
-        if not np.ndim(time):
-            return _blend(*self._around(knot[0]), share)
-        risk = np.empty(len(self))
-        for each in np.bincount(knot).nonzero()[0]:
-            rows = (knot == each).nonzero()[0]
-            low, high = self._around(each)
-            risk[rows] = _blend(low[rows], high[rows], share[rows])
-        return risk
-
-    def _risk_on(self, times: Floats) -> Floats:
-        knot, share = self.fitted.between(times)
-        risk = np.empty((len(times), len(self)))
-        for each in np.bincount(knot).nonzero()[0]:
-            rows = knot == each
-            risk[rows] = _blend(*self._around(each), share[rows, None])
-        return risk.T
+    point = high - low
+    point *= share
+    point += low
+    return np.minimum(point, high, out=point)
 
 
 @dataclass(frozen=True, eq=False)
-class _FromScores(_Mapped):
+class _MappedCurves(Curves):
+    """Each patient's risk at time 0 and at each knot, as (1 + knots, patients)."""
+
     fitted: RiskMap
-    node: Ints
-    share: Floats
-
-    @cached_property
-    def times(self) -> Floats:  # type: ignore[override]
-        return self._steps(self.end)
-
-    @property
-    def end(self) -> float:
-        return float(self.fitted.knots[-1])
+    times: Floats
+    risk: Floats
 
     def __len__(self) -> int:
-        return len(self.node)
+        return self.risk.shape[1]
 
-    def take(self, rows: Rows) -> _FromScores:
-        return replace(self, node=self.node[rows], share=self.share[rows])
+    def take(self, rows: Rows) -> _MappedCurves:
+        return _MappedCurves(self.fitted, self.times, self.risk[:, rows])
 
-    def _around(self, knot: int) -> tuple[Floats, Floats]:
-        high = self._at_knot(knot)
-        return self._at_knot(knot - 1) if knot else np.zeros(len(self)), high
+    def _risk(self, time: float | Floats) -> Floats:
+        if not np.ndim(time):
+            return self._risk_on(np.array([time]))[:, 0]
+        knot, share = self.fitted.between(np.asarray(time))
+        everyone = np.arange(len(self))
+        return _blend(self.risk[knot, everyone], self.risk[knot + 1, everyone], share)
 
-    def _at_knot(self, knot: int) -> Floats:
-        row = self.fitted.risk[knot]
-        return _blend(row.take(self.node), row[1:].take(self.node), self.share)
-
-
-class _FromCurves(_Mapped):
-    """A risk never falls, so each knot needs those before it. The last two read are kept."""
-
-    def __init__(self, fitted: RiskMap, own: GridCurves, scale: Scale) -> None:
-        self.fitted, self._own, self._scale = fitted, own, scale
-        # The curves of a new patient may end between knots, and are then read to the one before.
-        reached = fitted.knots[fitted.knots <= own.end * _SAME_TIME]
-        self.times = self._steps(reached.max(initial=0))
-        self._last = self._start()
-
-    def __len__(self) -> int:
-        return len(self._own)
-
-    def take(self, rows: Rows) -> _FromCurves:
-        return _FromCurves(self.fitted, self._own.take(rows), self._scale)
-
-    def _start(self) -> tuple[int, Floats, Floats]:
-        return -1, np.zeros(len(self)), np.zeros(len(self))
-
-    def _around(self, knot: int) -> tuple[Floats, Floats]:
-        last, low, high = self._last if self._last[0] <= knot else self._start()
-        for each in range(last + 1, knot + 1):
-            own = self._own.risk_at(min(self.fitted.knots[each], self._own.end))
-            z = self._scale.standardise(on_axis(own), each)
-            low, high = high, np.maximum(high, self.fitted.at_knot(each, own, z))
-        self._last = knot, low, high
-        return low, high
+    def _risk_on(self, times: Floats) -> Floats:
+        knot, share = self.fitted.between(times)
+        return _blend(self.risk[knot], self.risk[knot + 1], share[:, None]).T

@@ -10,8 +10,6 @@ from survcal.recalibration.pool import Pool
 
 _TILT = 1e-6
 _FLAT = 1e-12
-# The most mean risk that may be added at a knot for the sake of the order of crossing curves.
-_MOST_LIFT = 0.005
 
 
 def in_order(risk: Floats, share: Floats) -> Floats:
@@ -51,7 +49,8 @@ def lifted(fitted: RiskMap, pool: Pool) -> RiskMap:
     """The map raised until no known curve would fall from one knot to the next, if that is cheap.
 
     Where a model's curves cross, a patient whose rank drops fast could be mapped below their own
-    earlier risk. They would be held level, out of order with those whom they passed.
+    earlier risk. They would be held level, out of order with those whom they passed. Cheap is a
+    mean rise of at most half the standard error of the cohort's risk.
     """
     if fitted.kept == 1:
         return fitted
@@ -69,7 +68,7 @@ def lifted(fitted: RiskMap, pool: Pool) -> RiskMap:
             unlifted = row.copy()
             row[:] = tilted(np.minimum((row + lift)[None] / (1 - _TILT), 1))[0]
             raised = fitted.at_knot(knot, own, z)
-            if (raised - mapped).mean() <= _MOST_LIFT:
+            if (raised - mapped).mean() <= np.sqrt(pool.noise.at(fitted.knots[knot])) / 2:
                 mapped = raised
             else:
                 row[:] = unlifted

@@ -102,11 +102,10 @@ def _isotonic_row(_: Pool, known: _Known) -> _Row:
 def _fit(pool: Pool, fit_row: Callable[[Pool, _Known], _Row]) -> RiskMap:
     """Fit at each horizon. Past the last, all who are left share the cohort's hazard."""
     o, knots = pool.outcomes, pool.knots
-    quartiles = pool.edges[np.arange(1, 4) * len(pool.edges) // 4]
-    wanted = np.array(pool.horizons) if len(pool.horizons) else quartiles
-    fitted = np.unique(knots.searchsorted(wanted[wanted <= pool.end]))
-    if not len(fitted):
+    if len(pool.horizons) and not len(pool.stated):
         raise NotEstimable(f"the training data end at {pool.end:g}, before every horizon")
+    quartiles = pool.edges[np.arange(1, 4) * len(pool.edges) // 4]
+    fitted = np.unique(knots.searchsorted(pool.stated if len(pool.stated) else quartiles))
     rows = []
     for knot in fitted:
         weight = censoring_weights(o, knots[knot])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,10 @@ from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, 
 from survcal.study import Sample
 
 _INTERVALS = 20
+# The numbers of events from which a fit can resolve finer detail.
+_DETAIL_FROM = (0, 2000, 20_000)
 _MOST_OWN_TIMES = 128
+_FEW_TIMES = 5
 _MOST_STEPS = 2000
 # A mean and SD from fewer patients would mostly rescale noise.
 _SMALLEST_FOLD = 10
@@ -68,40 +72,77 @@ class Pool:
         return end
 
     @cached_property
-    def incidence(self) -> Floats:
+    def detail(self) -> int:
+        """How finely to fit, from 1 to 3. A coarse fit to many events would fail its own audit."""
+        return bisect(_DETAIL_FROM, self.outcomes.events)
+
+    @cached_property
+    def incidence(self) -> StepFunction:
         """The Aalen-Johansen risk at each time of the timeline."""
         line = timeline(self.outcomes)
-        return np.minimum((line.mass * line.events).cumsum(), 1)
+        return StepFunction(line.times, np.minimum((line.mass * line.events).cumsum(), 1), 0.0)
+
+    @cached_property
+    def noise(self) -> StepFunction:
+        """The binomial variance of the cohort's risk, widened by censoring and delayed entry."""
+        line = timeline(self.outcomes)
+        variance = (1 - self.incidence.values) * (line.mass**2 * line.events).cumsum()
+        return StepFunction(line.times, np.maximum(variance, 1e-12), 1e-12)
 
     @cached_property
     def marginal(self) -> StepFunction:
         """The cohort's risk at its event times, rounded to fewer steps if there are very many."""
         line = timeline(self.outcomes)
         steps = line.steps_by(self.end)
-        risk = self.incidence[:steps]
+        risk = self.incidence.values[:steps]
         if not steps or risk[-1] == 0:
             raise NotEstimable(f"the training outcomes hold no event by {self.end:g}")
         if np.count_nonzero(line.events[:steps]) > _MOST_STEPS:
-            risk = np.round(risk / risk[-1] * _MOST_STEPS) / _MOST_STEPS * risk[-1]
+            # Even steps in the square root keep small risks as precise as their sampling error.
+            risk = (np.round(np.sqrt(risk / risk[-1]) * _MOST_STEPS) / _MOST_STEPS) ** 2 * risk[-1]
         rises = np.diff(risk, prepend=0) > 0
         return StepFunction(line.times[:steps][rises], risk[rises], 0.0)
 
     @cached_property
     def edges(self) -> Floats:
         """Ends of intervals that share out both the events and the risk about evenly."""
+        return np.union1d(self._reached(np.arange(1, _INTERVALS) / _INTERVALS), self.end)
+
+    @cached_property
+    def intervals(self) -> Floats:
+        """The edges, and more for more events: mostly early, when hazard ratios change fastest."""
+        more = _INTERVALS * (self.detail - 1) + 1
+        return np.union1d(self.edges, self._reached((np.arange(1, more) / more) ** 2))
+
+    def _reached(self, shares: Floats) -> Floats:
+        # The offset keeps rounding from deciding, where progress moves in exact fractions.
+        return self.incidence.times[self._progress.searchsorted(shares - 1e-9)]
+
+    @cached_property
+    def _progress(self) -> Floats:
         line = timeline(self.outcomes)
         steps = line.steps_by(float(self.marginal.times[-1]))
-        events, risk = line.events[:steps].cumsum(), self.incidence[:steps]
-        progress = (events / events[-1] + risk / risk[-1]) / 2
-        # The offset keeps rounding from deciding, where progress moves in exact fractions.
-        found = progress.searchsorted(np.arange(1, _INTERVALS) / _INTERVALS - 1e-9)
-        return np.union1d(line.times[found], self.end)
+        events, risk = line.events[:steps].cumsum(), self.incidence.values[:steps]
+        progress: Floats = (events / events[-1] + risk / risk[-1]) / 2
+        return progress
+
+    @cached_property
+    def stated(self) -> Floats:
+        """The times that matter most: the horizons, or else the model's own if it has few."""
+        times = np.unique(self.horizons)
+        if not len(times) and self.curves:
+            own = self._own_times[self._own_times > 0]
+            times = own if len(own) <= _FEW_TIMES else times
+        return times[times <= self.end]
+
+    @cached_property
+    def _own_times(self) -> Floats:
+        return np.unique(np.concatenate([[], *(curves.times for curves in self.curves)]))
 
     @cached_property
     def knots(self) -> Floats:
         """The times at which a map is tabulated."""
-        own = np.unique(np.concatenate([c.times for c in self.curves])) if self.curves else []
-        own = own[:: len(own) // _MOST_OWN_TIMES + 1]
+        own = self._own_times[:: len(self._own_times) // _MOST_OWN_TIMES + 1]
         wanted = np.concatenate([own, [c.end for c in self.curves], self.horizons])
         return np.union1d(self.edges, wanted[wanted <= self.end])
 

@@ -11,6 +11,7 @@ from survcal.predictions import Predictions
 
 _TRIMMED = 0.05
 _SINGLE, _DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
+_TINY = float(np.finfo(np.float64).tiny)
 # Keeps the logarithm of a risk of 0 finite, and distinct small risks distinct.
 _LEAST_HAZARD = 1e-12
 
@@ -80,7 +81,10 @@ def _moments(ordered: Floats) -> tuple[Floats, Floats]:
     cut = int(_TRIMMED * ordered.shape[1])
     low, high = ordered[:, cut, None], ordered[:, -1 - cut, None]
     kept = np.where(high > low, np.clip(ordered, low, high), ordered)
-    return kept.mean(axis=1), kept.std(axis=1)
+    # A score's squares may overflow or vanish; those of its share of the largest cannot.
+    size = np.maximum(np.maximum(-kept[:, 0], kept[:, -1]), _TINY)
+    kept /= size[:, None]
+    return kept.mean(axis=1) * size, kept.std(axis=1) * size
 
 
 def _is_rounding_noise(ordered: Floats) -> bool:

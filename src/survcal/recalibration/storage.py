@@ -89,6 +89,7 @@ def _run_record(run: RunCalibrator) -> dict[str, Any]:
         "model": run.model,
         "cohort": run.cohort,
         "form": run.form,
+        "input_times": [grid.tolist() for grid in run.grids],
         "competing_events": run.competing,
         "time_range": [0.0, run.end],
         "default_times": run.times.tolist(),
@@ -117,19 +118,24 @@ def _part_record(part: Part) -> dict[str, Any]:
 def _run(record: dict[str, Any]) -> RunCalibrator:
     form = record["form"]
     _expect(form in get_args(Form), "form")
-    parts = tuple(_part(each, form in ("log_hazard", "risk")) for each in record["maps"])
+    is_score = form in ("log_hazard", "risk")
+    grids = tuple(_rising(grid, "input_times") for grid in record["input_times"])
+    _expect(is_score == (not grids), "input_times")
+    parts = tuple(_part(each, is_score) for each in record["maps"])
     _expect(len(parts) > 0, "maps")
     names, competing = (str(record["model"]), str(record["cohort"])), record["competing_events"]
-    return RunCalibrator(*names, form, bool(competing), _rising(record, "default_times"), parts)
+    times = _rising(record["default_times"], "default_times")
+    return RunCalibrator(*names, form, bool(competing), grids, times, parts)
 
 
 def _part(record: dict[str, Any], is_score: bool) -> Part:
-    knots, nodes = _rising(record, "knots"), _rising(record, "nodes")
+    knots, nodes, times, cohort = (
+        _rising(record[field], field) for field in ("knots", "nodes", "cohort_times", "cohort_risk")
+    )
     risk = probabilities(record["risk"], "risk", ndim=2)
     _expect(nodes[0] == -1 and nodes[-1] == 1, "nodes")
     _expect(risk.shape == (len(knots), len(nodes)), "risk")
-    marginal = StepFunction(_rising(record, "cohort_times"), _rising(record, "cohort_risk"), 0.0)
-    _expect(len(marginal.times) == len(marginal.values), "cohort_risk")
+    _expect(len(times) == len(cohort), "cohort_risk")
     _expect(0 <= record["kept"] <= 1, "kept")
     scales = {
         name: Scale(finite(each["centre"], "centre"), finite(each["spread"], "spread"))
@@ -137,12 +143,12 @@ def _part(record: dict[str, Any], is_score: bool) -> Part:
     }
     sizes = {len(values) for scale in scales.values() for values in (scale.centre, scale.spread)}
     _expect(sizes == {1 if is_score else len(knots)}, "folds")
-    fitted = RiskMap(knots, nodes, risk, marginal, float(record["kept"]))
+    fitted = RiskMap(knots, nodes, risk, StepFunction(times, cohort, 0.0), float(record["kept"]))
     return Part(fitted, scales, int(record["patients"]), int(record["events"]))
 
 
-def _rising(record: dict[str, Any], field: str) -> Floats:
-    values = finite(record[field], field)
+def _rising(given: Any, field: str) -> Floats:
+    values = finite(given, field)
     _expect(len(values) > 0 and (np.diff(values) > 0).all(), field)
     return values
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from survcal.arrays import Floats
-from survcal.estimators import timeline
 from survcal.recalibration.cells import Cause, Cells, Counts, Follow
 from survcal.recalibration.hazard_ratios import Effect, averaged_effect, cox_effect
 from survcal.recalibration.maps import RiskMap
@@ -35,14 +35,14 @@ def best_scaled(pool: Pool) -> Pool:
 
     def gain(candidate: Pool) -> float:
         cells = Cells.of(candidate.standardised(middle))
-        return averaged_effect(cause.counts(cells), cells, True).gain if cells.vary else 0.0
+        return averaged_effect(cause.counts(cells), cells, True, 1).gain if cells.vary else 0.0
 
     return max(pool, replace(pool, by_fold=True), key=gain)
 
 
 def fit_recalibrated(pool: Pool) -> RiskMap:
     """Average over hazard models, and keep of a model's own risks what the data do not dispute."""
-    fitted, signal = _fit(pool, averaged_effect)
+    fitted, signal = _fit(pool, partial(averaged_effect, detail=pool.detail))
     if not pool.curves:
         return fitted
     return lifted(replace(fitted, kept=signal * _undisputed(fitted, pool)), pool)
@@ -64,24 +64,25 @@ class _Surface:
 
 
 def _fit(pool: Pool, fit: _Fit) -> tuple[RiskMap, float]:
-    follow = Follow(pool.outcomes, pool.edges, pool.incidence)
+    follow = Follow(pool.outcomes, pool.intervals, pool.incidence.values)
     anchors = np.zeros(1, dtype=np.int64)
     if pool.curves:
         edges = pool.edges[np.ceil(_ANCHORS * len(pool.edges)).astype(np.int64) - 1]
-        anchors = np.unique(pool.knots.searchsorted(edges))
-    surfaces = [_surface(pool, follow, Cells.of(pool.standardised(a)), fit) for a in anchors]
+        anchors = pool.knots.searchsorted(np.union1d(edges, pool.stated))
+    surfaces = [_surface(pool, follow, anchor, fit) for anchor in anchors]
     fitted = _joined(pool, surfaces, pool.knots[anchors]) if pool.curves else surfaces[0]
     return RiskMap(pool.knots, fitted.nodes, tilted(fitted.risk), pool.marginal), fitted.signal
 
 
-def _surface(pool: Pool, follow: Follow, cells: Cells, fit: _Fit) -> _Surface:
-    flat = Effect(np.ones((len(pool.edges), len(cells.nodes))), 0.0, 0.0)
+def _surface(pool: Pool, follow: Follow, anchor: int, fit: _Fit) -> _Surface:
+    cells = Cells.of(pool.standardised(anchor), pool.detail)
+    flat = Effect(np.ones((len(pool.intervals), len(cells.nodes))), 0.0, 0.0)
     effects = [
         fit(cause.counts(cells), cells, cause is follow.causes[0]) if cells.vary else flat
         for cause in follow.causes
     ]
     risk = in_order(follow.risk([effect.ratio for effect in effects]), cells.share)
-    edge, share = RiskMap(pool.edges, cells.nodes, risk, pool.marginal).between(pool.knots)
+    edge, share = RiskMap(pool.intervals, cells.nodes, risk, pool.incidence).between(pool.knots)
     before = np.vstack([np.zeros(len(cells.nodes)), risk])[edge]
     at_knots = before + share[:, None] * (risk[edge] - before)
     return _Surface(cells.nodes, np.maximum.accumulate(at_knots), effects[0].signal)
@@ -90,7 +91,7 @@ def _surface(pool: Pool, follow: Follow, cells: Cells, fit: _Fit) -> _Surface:
 def _joined(pool: Pool, surfaces: list[_Surface], anchors: Floats) -> _Surface:
     """One table, each row of which blends the surfaces of the anchors on either side of it."""
     every = np.unique(np.concatenate([surface.nodes[1:-1] for surface in surfaces]))
-    inner = np.union1d(every[:: len(every) // 64 + 1], every[-1])
+    inner = np.union1d(every[:: len(every) // (64 * pool.detail) + 1], every[-1])
     nodes = np.concatenate([[-1.0], inner, [1.0]])
     place = np.interp(pool.knots, anchors, np.arange(len(anchors)))
     risk = np.zeros((len(pool.knots), len(nodes)))
@@ -106,17 +107,12 @@ def _undisputed(fitted: RiskMap, pool: Pool) -> float:
 
     This is James and Stein's rule, squared so that a model that is plainly wrong keeps nothing.
     """
-    line = timeline(pool.outcomes)
-    knots = np.unique(pool.knots.searchsorted(pool.edges))
-    steps = line.times.searchsorted(pool.knots[knots], side="right") - 1
-    # The binomial variance of the cohort's risk, widened by censoring and delayed entry.
-    cohort = pool.incidence[steps]
-    noise = (1 - cohort) * (line.mass**2 * line.events).cumsum()[steps]
+    knots = pool.knots.searchsorted(pool.edges)
     distances = []
-    for knot, variance in zip(knots, noise, strict=True):
+    for knot, variance in zip(knots, pool.noise.at(pool.edges), strict=True):
         own, z = pool.examples_at(knot)
         moved = fitted.at_knot(knot, own, z) - own
-        distances.append(np.mean(moved**2) / max(variance, 1e-12))
+        distances.append(np.mean(moved**2) / variance)
     if len(distances) > 1:
         distances.pop()  # The last knot may rest on a single patient.
     return float(_NOISE_PARAMETERS / max(np.mean(distances), _NOISE_PARAMETERS)) ** 2
