@@ -90,12 +90,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=("level", "power"))
     parser.add_argument(
-        "--replicates", type=int, help="by default 1,500 for level, 1,000 for power"
+        "--replicates", type=int, help="by default 3,000 for level, 1,000 for power"
     )
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--only", action="append", choices=TRUE_MODELS, metavar="TRUE_MODEL")
     given = parser.parse_args()
     if given.table == "level":
-        level(given.only or list(TRUE_MODELS), given.replicates or 1500, given.seed)
+        level(given.only or list(TRUE_MODELS), given.replicates or 3000, given.seed)
     else:
         power(given.replicates or 1000, given.seed)

@@ -38,6 +38,8 @@ class Design:
         Three patients in four enter at a time uniform up to ``entry * horizon``.
     stop
         Follow-up ends at the horizon.
+    decimals
+        Predictions are rounded to this many places, which makes some exactly 0 or 1.
     """
 
     n: int
@@ -56,6 +58,7 @@ class Design:
     competing: float = 0
     entry: float = 0
     stop: bool = False
+    decimals: int = 0
 
     def draw(self, rng: Rng) -> tuple[Outcomes, Floats]:
         """Outcomes, and the model's predicted risk of event 1 by the horizon."""
@@ -81,6 +84,8 @@ class Design:
         if self.stop:
             lost = np.minimum(lost, h)
         risk = -np.expm1(-base * np.exp(self.model(x, self.sd, rng)))
+        if self.decimals:
+            risk = risk.round(self.decimals)
         if not self.entry:
             return Outcomes(np.minimum(time, lost), event * (time <= lost)), risk
         entry = h * self.entry * rng.random(size) * (rng.random(size) < 0.75)
@@ -115,6 +120,7 @@ TRUE_MODELS = {
     "rare events": replace(_UCEC, n=500, scale=1500),
     "often no event": replace(_UCEC, scale=1000),
     "extreme predictions": replace(_GBMLGG, sd=4),
+    "low risks, rounded to whole percents": replace(_GBMLGG, n=500, scale=800, decimals=2),
     "high risk": replace(_LUAD, n=200, scale=14),
     "constant predictions": replace(_BRCA, sd=0),
     "constant but for rounding": replace(_LUAD, sd=1e-7),
@@ -130,6 +136,12 @@ TRUE_MODELS = {
     "delayed entry, competing risks": replace(_LUAD, n=200, entry=1, competing=0.3),
     "both, with high risks coming late": replace(_BRCA, n=700, dependent=0.5, crossing=-0.5),
     "both, with low risks censored more": replace(_BRCA, n=500, dependent=-0.8, crossing=0.5),
+    "both, strongly": replace(_BRCA, n=400, dependent=1, crossing=0.8),
+    "both, strongly, with high risks coming late": replace(
+        _BRCA, n=400, dependent=1, crossing=-0.8
+    ),
+    "late horizon, dependent censoring": replace(_GBMLGG, n=300, horizon=100, dependent=0.5),
+    "twenty patients": replace(_LUAD, n=20),
     "half near certain": replace(_LUAD, n=200, sd=2.5, levels=2, scale=60),
     "censoring highest at both ends": replace(_GBMLGG, n=1500, bowed=0.25, crossing=0.5),
 }

@@ -74,11 +74,32 @@ def test_no_event_counts_against_a_high_risk_but_not_a_low_one():
         (1, 0.5, 0, False),
     ],
 )
-def test_a_certain_prediction_rejects_only_if_contradicted(risk, time, event, impossible):
+def test_beside_a_constant_a_certain_prediction_rejects_only_if_contradicted(
+    risk, time, event, impossible
+):
     rest = complete(np.arange(40) % 2)
     o = Outcomes.concat([rest, Outcomes.of([time], [event])])
     p_value = calibration_test(o, np.append(np.full(40, 0.5), risk), 1).p_value
-    assert p_value == 0 if impossible else p_value > 0.2
+    assert p_value < 1e-4 if impossible else p_value > 0.2
+
+
+@pytest.mark.parametrize(("risk", "case"), [(0.004, True), (0.996, False)])
+def test_one_surprise_among_rounded_predictions_counts_about_as_it_did_unrounded(risk, case):
+    rng = np.random.default_rng(0)
+    risks = np.append(rng.beta(0.7, 0.7, 400), risk)
+    o = complete(np.append(rng.random(400) < risks[:-1], case))
+    exact, rounded = (calibration_test(o, r, 1).p_value for r in (risks, risks.round(2)))
+    assert rounded == pytest.approx(exact, abs=0.1)
+    assert rounded > 0.05
+
+
+@pytest.mark.parametrize("size", [200, 20_000])
+def test_many_events_at_a_risk_of_0_reject(size):
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(0.1, 0.5, size)
+    o = complete(rng.random(size) < truth)
+    for risk in (np.where(truth < 0.3, 0, truth), np.zeros(size)):
+        assert calibration_test(o, risk, 1).p_value < 1e-4
 
 
 def test_near_certain_patients_do_not_hide_an_error_in_the_rest():

@@ -25,7 +25,7 @@ def test_a_case_worked_by_hand_in_which_one_test_was_not_made(method, expected):
 @given(st.lists(st.sampled_from([0, 0.01, 1]) | st.floats(0, 1), min_size=1))
 def test_benjamini_hochberg_equals_scipys(p):
     np.testing.assert_allclose(
-        adjust(np.array(p, float)), stats.false_discovery_control(p), atol=1e-15
+        adjust(np.array(p, float)), stats.false_discovery_control(np.array(p, float)), atol=1e-15
     )
 
 

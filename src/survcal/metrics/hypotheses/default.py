@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from survcal.metrics.hypotheses.score import Score
 from survcal.outcomes import Outcomes
 
 # The part of the significance level that goes to the pooled test; disagreement gets the rest.
-_POOLED_SHARE = 0.9
+_POOLED_SHARE = 0.95
 # A smaller fold cannot set its own scale, so all such folds share one.
 _FEWEST_IN_FOLD = 10
 
@@ -85,18 +84,7 @@ def _test(
 ) -> tuple[TestResult, Score]:
     found = residuals(o, risk, horizon)
     score = Score.of(found, None if fold is None else fold[found.rows])
-    if _contradicted(o, risk, horizon):
-        return TestResult(inf, len(score.values), 0.0), score
     return score.test(), score
-
-
-def _contradicted(o: Outcomes, risk: Floats, horizon: float) -> bool:
-    """Whether something happened to which the model gave no chance at all."""
-    if risk.min() > 0 and risk.max() < 1:
-        return False
-    case = o.is_event & (o.time <= horizon)
-    spared = ~case & ((o.time >= horizon) | (o.event > 1))
-    return bool((case & (risk == 0)).any() or (spared & (risk == 1)).any())
 
 
 def _disagreement(errors: list[Floats]) -> TestResult | None:

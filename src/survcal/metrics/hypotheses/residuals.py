@@ -8,11 +8,11 @@ Its mean is zero if the prediction is right and either the curve or that chance 
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import isqrt
+from math import isqrt, log
 
 import numpy as np
 
-from survcal.arrays import Floats, Ints
+from survcal.arrays import Bools, Floats, Ints
 from survcal.estimators import require_follow_up, timeline
 from survcal.metrics.hypotheses.working import Observation, Timing, covariate
 from survcal.outcomes import Outcomes
@@ -34,6 +34,8 @@ class Residuals:
         The patient's row in the outcomes.
     risk, hazard
         The prediction, kept just inside (0, 1), and its cumulative hazard.
+    position
+        The log of that hazard, with predictions of exactly 0 or 1 placed next to the others.
     value
         The residual. With complete follow-up it is the outcome minus `risk`.
     share
@@ -46,6 +48,7 @@ class Residuals:
     rows: Ints
     risk: Floats
     hazard: Floats
+    position: Floats
     value: Floats
     share: Floats
     lumpiness: Floats
@@ -64,13 +67,27 @@ def residuals(o: Outcomes, risk: Floats, horizon: float) -> Residuals:
         rows = rows[(o.entry[rows] < horizon) | (o.entry[rows] == 0)]
     seen = o.take(rows)
     seen = Outcomes(np.minimum(seen.time, horizon), seen.event * (seen.time <= horizon), seen.entry)
-    risk = risk[rows].clip(_SMALLEST_RISK, 1 - _SMALLEST_RISK)
+    given = risk[rows]
+    risk = given.clip(_SMALLEST_RISK, 1 - _SMALLEST_RISK)
     hazard = -np.log1p(-risk)
+    position = _position(hazard, (given > 0) & (given < 1))
     sums = np.empty((3, len(rows)))
     for members in _strata(seen, risk, horizon):
-        sums[:, members] = _weighted_sums(seen.take(members), hazard[members])
+        sums[:, members] = _weighted_sums(seen.take(members), hazard[members], position[members])
     value, second, third = sums
-    return Residuals(rows, risk, hazard, value, risk / second, risk * third / second**2)
+    return Residuals(rows, risk, hazard, position, value, risk / second, risk * third / second**2)
+
+
+def _position(hazard: Floats, uncertain: Bools) -> Floats:
+    """The log hazard, kept within a factor of 2 of the `uncertain` predictions' range.
+
+    An exact 0 is often a small risk that was rounded. At its own place, far from all others, one
+    event among such patients would decide the slope.
+    """
+    position = np.log(hazard)
+    if uncertain.all() or not uncertain.any():
+        return position
+    return position.clip(position[uncertain].min() - log(2), position[uncertain].max() + log(2))
 
 
 def _strata(o: Outcomes, risk: Floats, horizon: float) -> list[Ints] | list[slice]:
@@ -96,13 +113,13 @@ def _strata(o: Outcomes, risk: Floats, horizon: float) -> list[Ints] | list[slic
     return np.split(np.argsort(stratum, kind="stable"), np.bincount(stratum).cumsum()[:-1])
 
 
-def _weighted_sums(o: Outcomes, hazard: Floats) -> Floats:
+def _weighted_sums(o: Outcomes, hazard: Floats, position: Floats) -> Floats:
     """Sums over periods, for patients in order of time and cut at the horizon.
 
     The three rows add up the weight times the change in Q; the weight times the outcome's variance
     that is resolved, over ``1 - risk``; and the same with the weight squared.
     """
-    line, score = timeline(o), covariate(hazard)
+    line, score = timeline(o), covariate(position)
     timing = Timing.fit(o, hazard, score)
     observation = Observation.fit(o, timing, score)
     cuts = observation.cuts

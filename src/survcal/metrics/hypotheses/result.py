@@ -8,10 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class TestResult:
-    """A statistic that is about chi-squared on `df` degrees of freedom if predictions are right.
-
-    An outcome that the predictions call impossible gives an infinite statistic and a p-value of 0.
-    """
+    """A statistic that is about chi-squared on `df` degrees of freedom if predictions are right."""
 
     __test__ = False  # pytest would collect a class of this name.
 

@@ -74,7 +74,7 @@ def standardised(found: Residuals, fold: Ints | None = None) -> Floats:
     Between the folds of a cross-validation, predictions run against the outcomes by construction,
     which would pass for a wrong slope.
     """
-    values, weight = np.log(found.hazard), found.information
+    values, weight = found.position, found.information
     z = np.zeros(len(values))
     groups: list[Rows] = [slice(None)]
     if fold is not None:

@@ -151,10 +151,9 @@ class Observation:
         return weight
 
 
-def covariate(hazard: Floats) -> Floats:
+def covariate(log_hazard: Floats) -> Floats:
     """The log hazard, standardised and limited so that no prediction gets an extreme weight."""
-    centred = np.log(hazard)
-    centred -= centred.sum() / len(centred)
+    centred = log_hazard - log_hazard.sum() / len(log_hazard)
     if centred.max() - centred.min() < FLAT:
         return np.zeros(len(centred))
     score: Floats = centred / np.sqrt(centred @ centred / len(centred))
