@@ -19,6 +19,10 @@ _MOST_STEPS = 50
 _RIDGE = 0.01
 
 
+_Row = tuple[Floats, Floats]
+"""Nodes, and the risk at each."""
+
+
 @dataclass(frozen=True, eq=False)
 class _Known:
     """The patients whose status at a knot is known, with their standardised predictions."""
@@ -28,9 +32,10 @@ class _Known:
     case: Floats
     weight: Floats
 
-
-_Row = tuple[Floats, Floats]
-"""Nodes, and the risk at each."""
+    @property
+    def level(self) -> _Row:
+        """The same risk for everyone."""
+        return np.zeros(1), np.array([np.average(self.case, weights=self.weight)])
 
 
 def fit_platt(pool: Pool) -> RiskMap:
@@ -77,7 +82,7 @@ def isotonic_blocks(x: Floats, case: Floats, weight: Floats) -> _Row:
 
 def _platt_row(pool: Pool, known: _Known) -> _Row:
     if np.ptp(known.case) == 0 or np.ptp(known.z) == 0:
-        return np.zeros(1), np.array([np.average(known.case, weights=known.weight)])
+        return known.level
 
     def covariate(z: Floats) -> Floats:
         if not pool.curves:
@@ -90,13 +95,18 @@ def _platt_row(pool: Pool, known: _Known) -> _Row:
     centre, spread = x.mean(), x.std() or 1.0
     intercept, slope = logistic((x - centre) / spread, known.case, known.weight, _RIDGE)
     if slope <= 0:
-        return np.zeros(1), np.array([np.average(known.case, weights=known.weight)])
+        return known.level
     nodes = np.union1d(np.linspace(-1, 1, 129), Cells.of(known.z).nodes)
     return nodes, expit(intercept + slope * (covariate(unsquash(nodes)) - centre) / spread)
 
 
 def _isotonic_row(_: Pool, known: _Known) -> _Row:
-    return isotonic_blocks(squash(known.z).round(10), known.case, known.weight)
+    """One more case at the bottom and one more control at the top keep the ends off 0 and 1."""
+    x = squash(known.z).round(10)
+    if np.ptp(known.case) == 0 or np.ptp(x) == 0:
+        return known.level
+    x, case = np.append(x, [x.min(), x.max()]), np.append(known.case, [1.0, 0.0])
+    return isotonic_blocks(x, case, np.append(known.weight, [1.0, 1.0]))
 
 
 def _fit(pool: Pool, fit_row: Callable[[Pool, _Known], _Row]) -> RiskMap:

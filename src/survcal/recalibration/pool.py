@@ -15,7 +15,7 @@ from survcal.errors import NotEstimable
 from survcal.estimators import StepFunction, require_follow_up, timeline
 from survcal.outcomes import Outcomes
 from survcal.predictions import Predictions
-from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, score_scale
+from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, score_scales
 from survcal.study import Sample
 
 _INTERVALS = 20
@@ -154,10 +154,12 @@ class Pool:
         if self.curves:
             return [self._curve_scale()] * len(self.references)
         scores = [score_of(given) for given in self.references]
-        if min(map(len, scores)) >= _SMALLEST_FOLD:
-            return [score_scale(score) for score in scores]
-        shared = score_scale(np.concatenate(scores))
-        return [score_scale(s) if len(s) >= _SMALLEST_FOLD else shared for s in scores]
+        large = [score for score in scores if len(score) >= _SMALLEST_FOLD]
+        if len(large) < len(scores):
+            large.append(np.concatenate(scores))
+        scales = score_scales(large)
+        own = iter(scales)
+        return [next(own) if len(score) >= _SMALLEST_FOLD else scales[-1] for score in scores]
 
     def standardised(self, knot: int) -> Floats:
         """Each row's standardised prediction at a knot, or at the last one that its curve has."""

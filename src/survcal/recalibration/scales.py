@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from survcal.arrays import Floats
 from survcal.predictions import Predictions
 
 _TRIMMED = 0.05
+# Shares of the patients at about every quarter of a normal SD, out to two and a half.
+_SHARES = 1 / (1 + np.exp(np.linspace(4.25, -4.25, 21)))
 _SINGLE, _DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
 _TINY = float(np.finfo(np.float64).tiny)
 # Keeps the logarithm of a risk of 0 finite, and distinct small risks distinct.
@@ -62,11 +65,40 @@ def unsquash(position: Floats) -> Floats:
     return 4 * position / np.maximum(1 - np.abs(position), 1e-9)
 
 
-def score_scale(score: Floats) -> Scale:
-    """The scale of one fitted model's scores."""
-    ordered = np.sort(score)
+def score_scales(scores: Sequence[Floats]) -> list[Scale]:
+    """The scale of each fold's scores, such that the folds' quantiles line up.
+
+    The mean and SD of a skewed score, such as a hazard ratio, are ruled by its long tail, and would
+    leave the folds far apart where most patients are. So each fold's quantiles are regressed on the
+    mean of all folds', weighted by how densely the scores lie there.
+    """
+    ordered = [np.sort(score) for score in scores]
+    scales = [_score_moments(each) for each in ordered]
+    varying = [fold for fold, scale in enumerate(scales) if scale.spread[0] > 0]
+    if len(varying) < 2:
+        return scales
+    quantiles = np.array([scales[f].standardise(_quantiles(ordered[f]), 0) for f in varying])
+    common = np.average(quantiles, axis=0, weights=[len(ordered[fold]) for fold in varying])
+    weights = (_SHARES * (1 - _SHARES))[2:-2] / (common[4:] - common[:-4] + 1e-4) ** 2
+    weights /= weights.sum()
+    middle = weights @ common[2:-2]
+    centred = common[2:-2] - middle
+    for fold, own in zip(varying, quantiles[:, 2:-2], strict=True):
+        if own[0] < own[-1]:
+            level, centre, spread = weights @ own, scales[fold].centre, scales[fold].spread
+            slope = weights @ (centred * (own - level)) / (weights @ centred**2)
+            scales[fold] = Scale(centre + spread * (level - slope * middle), spread * slope)
+    return scales
+
+
+def _score_moments(ordered: Floats) -> Scale:
     centre, spread = _moments(ordered[None])
     return Scale(centre, spread * (not _is_rounding_noise(ordered)))
+
+
+def _quantiles(ordered: Floats) -> Floats:
+    quantiles: Floats = np.interp(_SHARES * len(ordered) - 0.5, np.arange(len(ordered)), ordered)
+    return quantiles
 
 
 def curve_scale(risk: Floats) -> Scale:
