@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.simulation_cohorts import COHORTS, TRUE_MODELS
+from survcal.auditing.simulation import draw_outcomes, planned_cohort, true_risk
 from survcal.errors import NotEstimable
 from survcal.metrics.hypotheses import calibration_test, combined_test, detectable_error
 from survcal.metrics.hypotheses.residuals import residuals
@@ -105,6 +106,13 @@ def test_many_events_at_a_risk_of_0_reject(size):
 def test_near_certain_patients_do_not_hide_an_error_in_the_rest():
     risk = np.repeat([0.1, 1], 50)
     assert calibration_test(complete((np.arange(100) < 20) | (risk == 1)), risk, 1).p_value < 1e-5
+
+
+def test_a_gross_error_in_extreme_predictions_always_gets_a_tiny_p_value():
+    o, risk, horizon = planned_cohort(200, 0, 5)
+    truth, rng = true_risk(o, risk, 0.75, 1), np.random.default_rng(0)
+    drawn = (draw_outcomes(o, truth, horizon, rng) for _ in range(50))
+    assert max(calibration_test(each, risk, horizon).p_value for each in drawn) < 1e-6
 
 
 def test_censoring_among_near_certain_patients_raises_no_alarm():

@@ -11,7 +11,7 @@ from survcal.arrays import Floats, Ints
 from survcal.metrics.hypotheses.residuals import Residuals
 from survcal.metrics.hypotheses.result import chi_squared_tail
 
-_MOST_STEPS = 50
+_NEWTON_STEPS, _MOST_STEPS = 8, 30
 _LARGEST_TILT = 30.0
 _ORDINARY_JUMP = 2.0
 _FINE_JUMP = 0.4
@@ -58,8 +58,10 @@ class NullScore:
         pull, odds = jump * self.trials, self.risk / (1 - self.risk)
         centre = pull @ self.risk
         tilt = np.log(distance)
-        low, high = tilt - 40, tilt + np.log(_LARGEST_TILT)
-        for _ in range(_MOST_STEPS):
+        # By Bennett's inequality, no smaller tilt gets that far with jumps of this length.
+        low = np.log(np.log1p(distance * longest[:, 0]) / longest[:, 0])
+        high = tilt + np.log(_LARGEST_TILT)
+        for count in range(_MOST_STEPS):
             t = np.exp(tilt)
             exponent = t[:, None] * jump
             tilted = odds * np.exp(np.minimum(exponent, 100))
@@ -68,10 +70,13 @@ class NullScore:
             slope = t * np.vecdot(pull * jump, chance / (1 + tilted)) / reached
             step = np.log(distance / reached) / np.maximum(slope, 1e-3)
             low, high = np.where(step > 0, tilt, low), np.where(step > 0, high, tilt)
-            if (np.minimum(np.abs(step), high - low) < 1e-3).all():
+            found = np.minimum(np.abs(step), high - low) < 1e-3
+            if found.all():
                 break
-            tilt = np.minimum(tilt + step, high)
-            tilt = np.where(tilt > low, tilt, (low + high) / 2)
+            newton = np.minimum(tilt + step, high)
+            # Extreme predictions can send Newton's steps to and fro for ever, so halving follows.
+            halved = (newton <= low) | (count >= _NEWTON_STEPS)
+            tilt = np.where(found, tilt, np.where(halved, (low + high) / 2, newton))
         generating = (np.logaddexp(0, exponent + np.log(odds)) - np.log1p(odds)) @ self.trials
         deviance: Floats = 2 * (t * (distance + centre) - generating)
         return np.maximum(deviance, 0)
