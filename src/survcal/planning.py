@@ -62,7 +62,8 @@ def power(
         if (patients, censoring, spread) != (None, None, None):
             raise InputError(
                 "`patients`, `censoring` and `spread` describe a planned cohort, and a prediction "
-                "table has its own. Give one or the other."
+                "table has its own. Give one or the other. For several errors, repeat the "
+                "option: --oe 0.8 --oe 1.2"
             )
         study = read_study(predictions, columns=columns, outcomes=outcomes)
         return study_power(study, _numbers(horizons, "horizons"), plan, workers)

@@ -55,8 +55,13 @@ def test_what_cannot_be_simulated_is_a_note_beside_the_other_rows(predictions):
 
 def test_a_huge_cohort_says_that_a_part_was_simulated():
     table = power(patients=50_000, censoring=0.9, **QUICK)
-    assert table.select("n", "events", "default").row(1) == (50_000, 5000, 1)
-    assert "10,000 of the patients" in table["note"][1]
+    assert table.select("n", "events", "default").row(1) == (10_000, 1000, 1)
+    assert "a part of the 50,000 patients" in table["note"][1]
+
+
+def test_a_large_cohort_with_few_events_is_simulated_whole():
+    table = power(patients=12_000, censoring=0.99, oe=[], replicates=20)
+    assert table.select("n", "events", "note").rows() == [(12_000, 120, None)]
 
 
 def test_the_command_prints_a_table_keeps_text_as_text_and_saves(cli, predictions, tmp_path):
@@ -65,6 +70,7 @@ def test_the_command_prints_a_table_keeps_text_as_text_and_saves(cli, prediction
     status, printed, _ = cli("power", source, "--slope", "-1", "--replicates", 20, "--out", out)
     assert status == 0
     assert "=[red]a\\x1b[2J" in printed
+    assert " on all" not in printed
     assert "right (false alarms)" in printed
     assert "reversed (slope -1)" in printed
     assert pl.read_csv(out)["model"][0].startswith("'=")
@@ -75,12 +81,21 @@ def test_the_command_prints_a_table_keeps_text_as_text_and_saves(cli, prediction
     assert "would be overwritten" in error
 
 
+def test_a_planned_cohort_is_saved_too(cli, tmp_path):
+    out = tmp_path / "power.csv"
+    status, _, _ = cli("power", "--patients=60", "--censoring=0.5", "--replicates=20", "--out", out)
+    assert status == 0
+    assert pl.read_csv(out)["n"].to_list() == [60] * 5
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("", "Give a prediction table, or both"),
         ("--patients 100", "Give a prediction table, or both"),
         ("table.csv --patients 100", "Give one or the other"),
+        ("--patients 100 --censoring 0.5 --oe 0.8 1.2", "repeat the option"),
+        ("--patients 100 --censoring 0.5 --out power.xlsx", "power.csv"),
         ("--patients 100 --censoring 70", "Divide a percentage by 100"),
         ("--patients 100 --censoring nan", "share of patients"),
         ("--patients 100 --censoring 0.995", "fewer than 2 events"),

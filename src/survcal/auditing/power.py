@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from survcal.arrays import Floats
+from survcal.arrays import Floats, Ints
 from survcal.auditing.cells import Cells, attempt
 from survcal.auditing.horizons import cohort_horizons
 from survcal.auditing.settings import Settings
@@ -22,10 +22,13 @@ from survcal.estimators.reconstruction import base_curves
 from survcal.metrics.hypotheses import calibration_test, dagostino_nam, growth_needed
 from survcal.outcomes import Outcomes
 from survcal.parallel import Failure, run_jobs
+from survcal.progress import track
 from survcal.study import Run, Study
 
 _LEVEL = 0.05
-_MOST_SIMULATED = 10_000
+# A large sample is simulated in part: enough of it to hold this many events, within these sizes.
+_ENOUGH_EVENTS = 1000
+_FEWEST_SIMULATED, _MOST_SIMULATED = 10_000, 100_000
 # Below this many simulated patients in all, starting workers takes longer than the work.
 _WORTH_WORKERS = 500_000
 
@@ -99,7 +102,8 @@ def study_power(
 def planned_power(patients: int, censoring: float, spread: float, plan: Plan) -> pl.DataFrame:
     """Power for a cohort that is only described, at its median event time."""
     o, risk, horizon = planned_cohort(patients, censoring, spread)
-    return pl.DataFrame(list(_rows(o, risk, horizon, plan, {"sample": "planned"})), schema=SCHEMA)
+    rows = _rows(o, risk, horizon, plan, {"sample": "planned"})
+    return pl.DataFrame(list(track(rows, "Simulating", len(plan.errors))), schema=SCHEMA)
 
 
 def _run_rows(run: Run, horizon: float, plan: Plan) -> list[Row]:
@@ -120,9 +124,10 @@ def _run_rows(run: Run, horizon: float, plan: Plan) -> list[Row]:
 
 def _rows(o: Outcomes, risk: Floats, horizon: float, plan: Plan, key: Row) -> Iterator[Row]:
     """A row for true predictions, then one for each error."""
-    key = key | {"n": len(o), "events": o.events}
-    drawn = np.linspace(0, len(o) - 1, min(len(o), _MOST_SIMULATED)).round().astype(np.int64)
-    simulate = partial(_p_values, o.take(drawn), risk[drawn], horizon, plan)
+    drawn = _simulated(o)
+    part = o.take(drawn)
+    key = key | {"n": len(part), "events": part.events}
+    simulate = partial(_p_values, part, risk[drawn], horizon, plan)
     null = attempt(simulate, risk[drawn])
     if isinstance(null, NotEstimable):
         yield key | {"note": str(null)}
@@ -130,7 +135,7 @@ def _rows(o: Outcomes, risk: Floats, horizon: float, plan: Plan, key: Row) -> It
     for oe, slope in plan.errors:
         cells = Cells(**key, oe=oe, slope=slope)
         if len(drawn) < len(o):
-            cells.remark(f"rates are for {len(drawn):,} of the patients; all would give more power")
+            cells.remark(f"this is a part of the {len(o):,} patients; all would give more power")
         try:
             truth = None if oe == slope == 1 else true_risk(o, risk, oe, slope)
         except NotEstimable as reason:
@@ -143,6 +148,14 @@ def _rows(o: Outcomes, risk: Floats, horizon: float, plan: Plan, key: Row) -> It
                 cells.put("n_needed", math.ceil(growth * len(o)))
                 cells.values["events_needed"] = math.ceil(growth * o.events) or None
         yield cells.row()
+
+
+def _simulated(o: Outcomes) -> Ints:
+    """The rows to simulate: all, or of a large sample an even share of each kind of outcome."""
+    enough = _ENOUGH_EVENTS * len(o) // max(o.events, 1)
+    size = min(max(enough, _FEWEST_SIMULATED), _MOST_SIMULATED, len(o))
+    ranks = np.linspace(0, len(o) - 1, size).round().astype(np.int64)
+    return np.sort(np.lexsort((o.time, o.event))[ranks])
 
 
 def _p_values(o: Outcomes, risk: Floats, horizon: float, plan: Plan, truth: Floats) -> _PValues:

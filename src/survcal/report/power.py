@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 
 from survcal.auditing.tables import Row
+from survcal.readers.assembly import ALL
 from survcal.report import wording
 from survcal.report.terminal import show, table, text
 
@@ -44,7 +45,7 @@ def _title(row: Row) -> str:
     size = f"{wording.counted(row['n'], 'patient')}, {wording.counted(row['events'], 'event')}"
     if row["model"] is None:
         return f"A planned cohort at its median event time: {size}"
-    name = " on ".join(filter(None, (row["model"], row["cohort"])))
+    name = row["model"] if row["cohort"] == ALL else f"{row['model']} on {row['cohort']}"
     return f"{name} at {wording.moment(row['horizon'], None)}, {_SAMPLES[row['sample']]}: {size}"
 
 
