@@ -100,6 +100,21 @@ def test_outputs_and_gradients_equal_the_plain_implementation(name, published):
         assert (gradients[key] - slope).abs().max() < 1e-10, key
 
 
+def test_full_blocks_in_float32_equal_the_plain_implementation(monkeypatch):
+    """Only these take oneDNN's products. The bag's last 6 rows do not."""
+    monkeypatch.setattr(batch_module, "_CPU_BLOCK", 64)
+    shape, bag = Shape(0, 128, [], torch.empty(0), 4), torch.randn(134, 128).half()
+    fast = build(MODELS["AMIL"], shape, as_published=True).eval()
+    slow = plain.Network(MODELS["AMIL"], shape, True).double().eval()
+    slow.load_state_dict(plain.translate(dict(fast.named_parameters()), inert=0.0))
+    got, expected = fast(Batch(torch.empty(1, 0), [Pack(bag, [134])]))[0], slow(bag.double(), None)
+    assert_close(got.double(), expected, rtol=0, atol=1e-6)
+    (got.sum() + expected.sum()).backward()
+    gradients = plain.translate({n: p.grad for n, p in fast.named_parameters()}, inert=0.0)
+    for key, weight in slow.named_parameters():
+        assert (gradients[key] - weight.grad).norm() <= 1e-4 * weight.grad.norm() + 1e-12, key
+
+
 def test_hand_written_gradients_hold_with_dropout_on():
     layer, pool = PatchLayer(5, 8).double(), GatedPool(8).double()
     pack = Pack(torch.randn(20, 5).half(), [1, 16, 3])
