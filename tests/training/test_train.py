@@ -179,6 +179,17 @@ def test_what_is_missing_is_named(options, message, tiny, tmp_path):
         tiny.train(tmp_path, **options)
 
 
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [("brca/cohort.csv", "brca"), ("brca/x/../cohort.csv", "brca"), ("tcga.luad.csv", "tcga.luad")],
+)
+def test_cohorts_get_names_that_tell_them_apart(path, name, tiny, tmp_path):
+    (tmp_path / "brca/x").mkdir(parents=True)
+    table = shutil.copy(tiny.table, tmp_path / path)
+    result = tiny.train(tmp_path / "run", table=table, slides=None, cohort=None)
+    assert set(written(result)["cohort"]) == {name}
+
+
 def test_a_cohort_without_events_is_not_trained(tiny, tmp_path):
     with pytest.raises(NotEstimable, match="events at fewer than two different times"):
         tiny.train(tmp_path, table=tiny.frame.with_columns(event=0))

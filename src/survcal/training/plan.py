@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from survcal import __version__
 from survcal.training.catalogue import Model
 from survcal.training.folds import FoldJob
@@ -69,6 +71,6 @@ class Plan:
     @cached_property
     def _inputs(self) -> str:
         cohort = self.cohort
-        genes = hashlib.sha256(cohort.genes.tobytes()).hexdigest()
+        genes = hashlib.sha256(np.ascontiguousarray(cohort.genes).data).hexdigest()
         patches = self.store and self.store.sha256
         return digest([__version__, FORMAT, cohort.ids.tolist(), cohort.gene_names, genes, patches])

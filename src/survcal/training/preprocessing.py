@@ -64,7 +64,7 @@ class Preprocessing:
         columns, members = torch.unique(listed, return_inverse=True)
         if not model.needs_gene_sets and (model.needs_genes or model.family == "Cox"):
             columns = torch.arange(patients.genes.shape[1])
-        genes = torch.from_numpy(patients.genes[rows]).index_select(1, columns)
+        genes = torch.from_numpy(patients.genes[np.ix_(rows, columns.numpy())])
         gene_scale = _min_max(genes) if _uses_min_max(model, as_published) else _z_score(genes)
 
         patch_scale, centres = torch.empty(2, 0), torch.empty(0, 0)
@@ -95,10 +95,10 @@ class Preprocessing:
         as_published: bool,
     ) -> Feed:
         """Apply to all `patients`. MMP's summaries of their bags are written under `scratch`."""
-        raw = torch.from_numpy(patients.genes.take(self.columns.numpy(), axis=1))
-        genes = (raw - self.gene_scale[0]).mul_(self.gene_scale[1]).nan_to_num_(0)
-        if _uses_min_max(model, as_published):
-            genes[raw == 0] = 0
+        genes = torch.from_numpy(patients.genes.take(self.columns.numpy(), axis=1))
+        if _uses_min_max(model, as_published):  # Zeros stay 0, as missing values do.
+            genes[genes == 0] = math.nan
+        genes.sub_(self.gene_scale[0]).mul_(self.gene_scale[1]).nan_to_num_(0)
         if not as_published:
             genes.clamp_(-_GENE_LIMIT, _GENE_LIMIT)
         if not self.patch_scale.numel():

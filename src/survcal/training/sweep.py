@@ -1,6 +1,7 @@
 """Cross-validating models on a cohort: `survcal train`."""
 
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -125,8 +126,9 @@ def _cohort_name(table: TableInput) -> str:
     """The table's name or, for the cohort.csv that `survcal tcga` writes, its folder's."""
     if not is_path(table):
         return "cohort"
-    stem = Path(table).name.split(".")[0]
-    return Path(table).absolute().parent.name if stem == "cohort" else stem
+    path = Path(table).expanduser()
+    stem = re.sub(r"(?i)(\.(csv|tsv|txt|parquet|xlsx|zip|gz))+$", "", path.name)
+    return (stem.lower() == "cohort" and path.parent.resolve().name) or stem
 
 
 def _usable(table: Table, cohort: Cohort, models: Sequence[Model], has_slides: bool) -> Cohort:

@@ -17,11 +17,9 @@ from survcal.errors import InputError
 from survcal.outcomes import Outcomes
 from survcal.readers import Columns, Table, find_columns, names, read_outcomes
 from survcal.readers.tables.table import listed, shown
-from survcal.training.inputs.features import choose_genes
+from survcal.training.inputs.features import choose_genes, gene_values
 from survcal.training.inputs.slides import find_slides, match_slides
 from survcal.training.inputs.store import Store, open_store
-
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class Cohort:
 
     def with_genes(self) -> Cohort:
         """Those who have a value for some gene."""
-        return self.keeping(np.sum(~np.isnan(self.genes), axis=1) > 0, "no gene values")
+        return self.keeping(~np.isnan(self.genes).all(axis=1), "no gene values")
 
     def with_slides(self, folder: Path, store: Path, notes: list[str]) -> tuple[Cohort, Store]:
         """Those who have patches under `folder`, and their bags, converted into `store`."""
@@ -117,7 +115,7 @@ def new_cohort(
         found.candidates[role] = [c for c in found.candidates[role] if c[1] not in known]
     stated = found.get("time") and (found.get("event") or found.get("censorship"))
     outcomes = read_outcomes(found) if stated and _has_outcome(found).all() else None
-    return _by_patient(found, outcomes, genes, table.matrix(genes, missing=True))
+    return _by_patient(found, outcomes, genes, gene_values(table, genes))
 
 
 def _has_outcome(found: Columns) -> Bools:
@@ -127,7 +125,7 @@ def _has_outcome(found: Columns) -> Bools:
 
 
 def _by_patient(
-    found: Columns, outcomes: Outcomes | None, genes: Sequence[str], values: NDArray[Any]
+    found: Columns, outcomes: Outcomes | None, genes: Sequence[str], values: NDArray[np.float32]
 ) -> Cohort:
     table = found.table
     row_ids = table.ids(found.need("id"))
@@ -144,8 +142,7 @@ def _by_patient(
         if re.fullmatch("slide_?(id)?", names.key(header)):
             for owner, slide in zip(row_ids.tolist(), table.keys(header), strict=True):
                 slides[owner] |= {slide} - {None}
-    matrix = values.clip(-_LARGEST, _LARGEST, out=values).astype(np.float32)[first]
-    return Cohort(ids, outcomes, genes, matrix, {p: sorted(slides[p]) for p in ids.tolist()})
+    return Cohort(ids, outcomes, genes, values[first], {p: sorted(slides[p]) for p in ids.tolist()})
 
 
 def _require_agreement(
@@ -153,7 +150,7 @@ def _require_agreement(
 ) -> None:
     """A patient has a row for each slide; `first` gives each row's patient's first one."""
     for row in np.flatnonzero(first != np.arange(len(first))):
-        same = np.isclose(values[row], values[first[row]], rtol=1e-9, atol=0, equal_nan=True)
+        same = np.isclose(values[row], values[first[row]], rtol=1e-6, atol=0, equal_nan=True)
         if not same.all():
             problem = (
                 f"differs from row {table.rows[first[row]]}, which is also patient "
