@@ -46,20 +46,26 @@ def read_only(array: _Array) -> _Array:
     return view
 
 
-def finite(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
-    """`values` as read-only floats with `ndim` dimensions, none of them NaN or infinite."""
+def floats(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
+    """`values` as read-only floats with `ndim` dimensions."""
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
     if array.ndim != ndim:
         raise InputError(f"{name} must have {ndim} dimension(s), but has shape {array.shape}.")
-    require(np.isfinite(array), array, name, "is not a finite number. Fill it in or drop the row.")
     return read_only(array)
 
 
+def finite(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
+    """`values` as `floats`, none of them NaN or infinite."""
+    array = floats(values, name, ndim)
+    require(np.isfinite(array), array, name, "is not a finite number. Fill it in or drop the row.")
+    return array
+
+
 def probabilities(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
-    """`values` as read-only floats in [0, 1]."""
+    """`values` as `floats` in [0, 1]."""
     array = finite(values, name, ndim)
     require(
         (array >= 0) & (array <= 1),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survcal.arrays import Floats, Ints, Rows, finite, probabilities, require
+from survcal.arrays import Floats, Ints, Rows, finite, floats, probabilities, require
 from survcal.errors import InputError, NotEstimable
 
 # Curves saved in single precision wobble by about 1e-7. More than this is a real reversal.
@@ -74,13 +74,13 @@ class GridCurves(Curves):
     @classmethod
     def from_risk(cls, times: ArrayLike, risk: ArrayLike) -> GridCurves:
         """Check a patients-by-times matrix of cumulative risks."""
-        values = probabilities(risk, "risk curve", ndim=2)
+        values = floats(risk, "risk curve", ndim=2)
         return cls._rising(times, values, values, "risk curve", "lower", "survival", "S(t)")
 
     @classmethod
     def from_survival(cls, times: ArrayLike, survival: ArrayLike) -> GridCurves:
         """Check a patients-by-times matrix of survival probabilities."""
-        values = probabilities(survival, "survival curve", ndim=2)
+        values = floats(survival, "survival curve", ndim=2)
         return cls._rising(times, 1 - values, values, "survival curve", "higher", "risks", "F(t)")
 
     @classmethod
@@ -106,8 +106,10 @@ class GridCurves(Curves):
         as_: str,
     ) -> GridCurves:
         grid = _grid(times, risk)
-        if (risk[:, 1:] >= risk[:, :-1]).all():
+        # One pass clears a large matrix: a curve that rises lies between its ends, and has no NaN.
+        if (risk[:, 1:] >= risk[:, :-1]).all() and ((risk[:, 0] >= 0) & (risk[:, -1] <= 1)).all():
             return cls(grid, risk)
+        probabilities(given, name, ndim=2)
         highest = np.maximum.accumulate(risk, axis=1)
         problem = (
             f"is {way} than at an earlier time, which a {name} cannot be. Check the order of the "
@@ -124,21 +126,25 @@ class GridCurves(Curves):
 
     def _risk(self, time: float | Floats) -> Floats:
         rows = np.arange(len(self)) if np.ndim(time) else slice(None)
-        return self._read(lambda columns: self.risk[rows, columns].copy(), time)
+        right, share, rest = self._around(time)
+        risk: Floats = self.risk[rows, right] * share + self.risk[rows, right - 1] * rest
+        return risk
 
     def _risk_on(self, times: Floats) -> Floats:
-        return self._read(lambda columns: self.risk.take(columns, axis=1), times)
+        right, share, rest = self._around(times)
+        pair = self.risk.take([right, right - 1], axis=1)
+        pair *= np.array([share, rest])
+        risk: Floats = pair[:, 0] + pair[:, 1]
+        return risk
 
-    def _read(self, pick: Callable[[Any], Floats], time: float | Floats) -> Floats:
-        right = np.searchsorted(self.times, time)
-        start = np.where(right > 0, self.times[right - 1], 0.0)
+    def _around(self, time: float | Floats) -> tuple[Any, Floats, Floats]:
+        """The first column at or after `time`, its weight, and that of the column before it."""
+        right = self.times.searchsorted(time)
+        start = np.concatenate([[0], self.times])[right]
         width = self.times[right] - start
-        share = np.divide(time - start, width, out=np.ones_like(width), where=width > 0)
-        risk, earlier = pick(right), pick(right - 1)
-        risk *= share
-        earlier *= (1 - share) * (right > 0)
-        risk += earlier
-        return np.minimum(risk, 1, out=risk)
+        # Only a first time of 0 has no width, and it is then read whole.
+        share = (time - start + (width == 0)) / (width + (width == 0))
+        return right, share, (1 - share) * (right > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +198,8 @@ class PooledCurves(Curves):
         return risk
 
     def _risk_on(self, times: Floats) -> Floats:
+        if len(self._shares) == 1:
+            return self._shares[0][1]._risk_on(times)
         risk = np.empty((len(self), len(times)))
         for mine, part in self._shares:
             risk[mine] = part._risk_on(times)

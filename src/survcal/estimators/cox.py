@@ -69,26 +69,24 @@ def fit_cox(
     sets = RiskSets(line, ties, horizon, subdistribution)
     if not len(sets.events):
         raise NotEstimable("there are no events to fit a Cox model to")
-    # A leading row of ones lets one pass sum both the hazards and the hazard-weighted covariates.
-    design = np.ones((x.shape[1] + 1, len(o)))
-    z = design[1:]
-    mean = x.sum(axis=0) / len(o)
-    np.subtract(x.T.take(line.order, axis=1), mean[:, None], out=z)
+    z = x.T.take(line.order, axis=1).astype(np.float64, copy=False)
+    mean = z.sum(axis=1) / len(o)
+    z -= mean[:, None]
     scale = np.sqrt(np.vecdot(z, z) / len(o))
     scale[scale <= 1e-13 * np.abs(mean)] = inf
     z /= scale[:, None]
     # A constant column is now all zeros; any penalty at all holds its coefficient at 0.
-    penalty = ridge / np.where(scale < inf, scale, 1) ** 2
+    unit = np.where(scale < inf, scale, 1)
 
-    beta, covariance, at = _maximise(sets, design, penalty)
+    beta, covariance, at = _maximise(sets, z, ridge / unit**2)
     total = float(at.hazard.sum())
     centre = at.means @ at.hazard / total
     return CoxFit(
         coefficients=beta / scale,
         covariance=covariance / scale / scale[:, None],
-        centre=mean + centre * np.where(scale < inf, scale, 0),
+        centre=mean + centre * unit,
         log_baseline=log(total) - at.shift + float(centre @ beta),
-        baseline_variance=float(np.square(at.hazard / total).sum()),
+        baseline_variance=float((share := at.hazard / total) @ share),
     )
 
 
@@ -100,7 +98,8 @@ def breslow(
     sets = RiskSets(line, ties, inf, subdistribution)
     times, values = line.times[sets.steps], np.zeros(0)
     if len(times):
-        relative, shift = _relative_hazard(log_hazard[line.order])
+        shift = float(log_hazard.max())
+        relative = np.exp(np.maximum(log_hazard.take(line.order) - shift, _LOWEST_LOG_HAZARD))
         at_risk = np.maximum(sets.total(relative[None])[0], relative.min())
         values = np.add.reduceat(1 / at_risk, sets.first).cumsum() * np.exp(min(-shift, 300))
     if not len(times) or times[-1] < line.times[-1]:
@@ -108,30 +107,28 @@ def breslow(
     return StepFunction(times, values, 0.0)
 
 
-def _maximise(
-    sets: RiskSets, design: Floats, penalty: Floats
-) -> tuple[Floats, Floats, _Likelihood]:
-    observed = design[1:].take(sets.events, axis=1).sum(axis=1)
+def _maximise(sets: RiskSets, z: Floats, penalty: Floats) -> tuple[Floats, Floats, _Likelihood]:
+    observed = z.take(sets.events, axis=1).sum(axis=1)
     beta = np.zeros(len(penalty))
-    at = _likelihood(sets, design, observed, beta)
-    ridge = np.diag(penalty)
+    at = _likelihood(sets, z, observed, beta)
+    ridge = np.eye(len(penalty)) * penalty
     if at is None or np.linalg.eigvalsh(at.information + ridge)[0] <= 1e-11 * len(sets.events):
         raise NotEstimable("the predictors are constant or collinear among the patients at risk")
     value = at.value
     for _ in range(_MAX_STEPS):
         try:
-            covariance = np.asarray(np.linalg.inv(at.information + ridge), dtype=np.float64)
-        except np.linalg.LinAlgError:
+            covariance = _inverse(at.information + ridge)
+        except (np.linalg.LinAlgError, ZeroDivisionError):
             break
-        step = covariance @ (at.gradient - penalty * beta)
-        if step @ step < _TOLERANCE**2:
+        step = covariance.dot(at.gradient - penalty * beta)
+        if step.dot(step) < _TOLERANCE**2:
             if not 0 < covariance.trace() < 1e11:
                 break
             return beta + step, covariance, at
         for _ in range(_MAX_STEPS):
             trial = beta + step
-            at = _likelihood(sets, design, observed, trial)
-            reached = -inf if at is None else at.value - float(penalty @ trial**2) / 2
+            at = _likelihood(sets, z, observed, trial)
+            reached = -inf if at is None else at.value - float(trial.dot(penalty * trial)) / 2
             if at is not None and reached >= value - 1e-12 * (1 + abs(value)):
                 break
             step /= 2
@@ -141,24 +138,33 @@ def _maximise(
     raise NotEstimable(_UNBOUNDED)
 
 
-def _likelihood(
-    sets: RiskSets, design: Floats, observed: Floats, beta: Floats
-) -> _Likelihood | None:
+def _likelihood(sets: RiskSets, z: Floats, observed: Floats, beta: Floats) -> _Likelihood | None:
     """The log partial likelihood and its derivatives, or `None` where rounding swamps them."""
-    z = design[1:]
-    relative, shift = _relative_hazard(beta @ z)
-    weighted = design * relative
+    # One pass sums the hazards, in the first row, and the covariates that they weight.
+    weighted = np.empty((len(z) + 1, z.shape[1]))
+    relative, moments = weighted[0], weighted[1:]
+    # Over the largest hazard, none can overflow.
+    shift = float(beta.dot(z, out=relative).max())
+    relative -= shift
+    np.multiply(z, np.exp(relative, out=relative), out=moments)
     sums = sets.total(weighted)
     if sums[0].min() <= 1e-120:
         return None
-    hazard = 1 / sums[0]
+    hazard = np.reciprocal(sums[0])
     means = sums[1:] * hazard
-    value = float(observed @ beta + np.log(hazard).sum()) - shift * len(hazard)
-    information = (weighted[1:] * sets.exposure(hazard)) @ z.T - means @ means.T
+    value = float(observed.dot(beta) + np.log(hazard).sum()) - shift * len(hazard)
+    moments *= sets.exposure(hazard)
+    information = _products(moments, z) - _products(means, means)
     return _Likelihood(value, observed - means.sum(axis=1), information, hazard, means, shift)
 
 
-def _relative_hazard(log_hazard: Floats) -> tuple[Floats, float]:
-    """Hazards over the largest one, which can neither overflow nor vanish, and its log."""
-    shift = float(log_hazard.max())
-    return np.exp(np.maximum(log_hazard - shift, _LOWEST_LOG_HAZARD)), shift
+def _products(a: Floats, b: Floats) -> Floats:
+    """``a @ b.T``, which for a few long rows is much slower than their dot products."""
+    products: Floats = np.vecdot(a[:, None], b) if len(a) <= 4 else a @ b.T
+    return products
+
+
+def _inverse(matrix: Floats) -> Floats:
+    if len(matrix) == 1:
+        return np.array([[1 / matrix.item()]])
+    return np.asarray(np.linalg.inv(matrix), dtype=np.float64)

@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from survcal.arrays import Bools, Floats, Ints
+from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
+from survcal.estimators.sequences import run_starts, sort
 from survcal.outcomes import Outcomes
 
 _Values = TypeVar("_Values", Floats, Ints)
@@ -143,32 +144,5 @@ def timeline(o: Outcomes) -> Timeline:
         starts = run_starts(time)
         times = time if len(starts) > len(time) else time[starts[:-1]]
         entry = None if o.entry is None else o.entry[order]
-        line = _timelines[o] = Timeline(order, times, starts, o.event[order], entry)
+        line = _timelines[o] = Timeline(order, times, starts, o.event.take(order), entry)
     return line
-
-
-def sort(values: _Values) -> tuple[Ints, _Values]:
-    """The order of `values`, and the values in that order."""
-    order = values.argsort()
-    return order, values[order]
-
-
-def run_starts(values: Floats | Ints) -> Ints:
-    """Where each run of equal values begins, and last the number of values."""
-    new = np.ones(len(values) + 1, dtype=bool)
-    np.not_equal(values[1:], values[:-1], out=new[1:-1])
-    return new.nonzero()[0]
-
-
-def running_sum(values: Floats) -> Floats:
-    """The sum of the values before each position, and last the sum of them all."""
-    running = np.zeros(len(values) + 1)
-    values.cumsum(out=running[1:])
-    return running
-
-
-def running_count(flags: Bools) -> Ints:
-    """How many flags are set before each position, and last in all."""
-    running = np.zeros(len(flags) + 1, dtype=np.int64)
-    flags.cumsum(out=running[1:])
-    return running

@@ -5,9 +5,13 @@ from typing import Literal
 import numpy as np
 
 from survcal.arrays import Floats, Ints
-from survcal.estimators.ordering import Timeline, run_starts, running_count, running_sum
+from survcal.estimators.ordering import Timeline
+from survcal.estimators.sequences import run_starts, running_count, running_sum
 
 Ties = Literal["efron", "breslow"]
+
+# With many event times and few patients between them, a sum for each time costs more than it saves.
+_MANY_TIMES = 1000
 
 
 class RiskSets:
@@ -22,13 +26,13 @@ class RiskSets:
         left = line.starts[line.steps_by(horizon)]
         self.events: Ints = (line.event[:left] == 1).nonzero()[0]
         """The sorted position of each event."""
-        step = line.step[self.events]
+        step = line.step.take(self.events)
         bounds = run_starts(step)
         self.first: Ints = bounds[:-1]
         """For each distinct event time, its first index into `events`."""
-        self.steps: Ints = step[self.first]
+        self.steps: Ints = step.take(self.first)
         """For each distinct event time, its index into the timeline."""
-        self._starts = line.starts[self.steps]
+        self._starts = line.starts.take(self.steps)
         self._tied = len(self.first) < len(step)
         self._sizes = bounds[1:] - self.first
         self._gone: Floats | None = None
@@ -36,7 +40,9 @@ class RiskSets:
             place = np.arange(len(step)) - self.first.repeat(self._sizes)
             self._gone = place / self._sizes.repeat(self._sizes)
 
-        passed: Ints = np.minimum(running_count(line.events > 0), len(self.steps))
+        has_event = np.zeros(len(line.times), dtype=bool)
+        has_event[self.steps] = True
+        passed = running_count(has_event)
         self._exit = line.to_patients(passed[1:])
         self._entry = None if line.entry_step is None else passed[line.entry_step]
         self._staying = (line.event[:left] > 1).nonzero()[0] if subdistribution else step[:0]
@@ -46,13 +52,15 @@ class RiskSets:
 
     def total(self, values: Floats) -> Floats:
         """Sum each row of (k, patients) `values` over each event's risk set: (k, events)."""
-        sums = np.add.reduceat(values, self._starts, axis=1)
+        if len(self._starts) > max(values.shape[1] // 4, _MANY_TIMES):
+            sums = running_sum(values[:, ::-1]).take(values.shape[1] - self._starts, axis=1)
+        else:
+            sums = _from_each(np.add.reduceat(values, self._starts, axis=1))
         if self._entry is not None:
-            sums -= self._by_time(self._entry, values)[:, 1:]
-        sums = sums[:, ::-1].cumsum(axis=1)[:, ::-1]
+            sums -= _from_each(self._by_time(self._entry, values)[:, 1:])
         if len(self._staying):
             stay = values[:, self._staying] * self._staying_mass
-            stayed = self._by_time(self._exit[self._staying], stay)[:, :-1].cumsum(axis=1)
+            stayed = running_sum(self._by_time(self._exit[self._staying], stay))[:, 1:-1]
             sums += stayed * self._observed
         if self._tied:
             sums = sums.repeat(self._sizes, axis=1)
@@ -65,9 +73,9 @@ class RiskSets:
         """For each patient, sum the events' `hazard` over the risk sets that they are in."""
         steps = np.add.reduceat(hazard, self.first) if self._tied else hazard
         running = running_sum(steps)
-        exposure = running[self._exit]
+        exposure = running.take(self._exit)
         if self._entry is not None:
-            exposure -= running[self._entry]
+            exposure -= running.take(self._entry)
         if len(self._staying):
             running = running_sum(steps * self._observed)
             later = running[-1] - running[self._exit[self._staying]]
@@ -79,3 +87,8 @@ class RiskSets:
 
     def _by_time(self, passed: Ints, values: Floats) -> Floats:
         return np.array([np.bincount(passed, row, len(self.steps) + 1) for row in values])
+
+
+def _from_each(values: Floats) -> Floats:
+    """The sum of each row from each column to the end."""
+    return running_sum(values[:, ::-1])[:, :0:-1]

@@ -26,9 +26,10 @@ _LOWEST, _HIGHEST = 1e-8, 1 - 1e-15
 _SAME = 1e-10
 
 
-def cloglog(risk: Floats) -> Floats:
-    """``log(-log(1 - risk))``: the scale on which proportional hazards add."""
-    return np.log(-np.log1p(-np.minimum(np.maximum(risk, _LOWEST), _HIGHEST)))
+def cloglog(risk: Floats, low: float = 0.0, high: float = 1.0) -> Floats:
+    """``log(-log(1 - risk))``, on which proportional hazards add, for risks cut to the limits."""
+    low, high = (min(max(limit, _LOWEST), _HIGHEST) for limit in (low, high))
+    return np.log(-np.log1p(-np.minimum(np.maximum(risk, low), high)))
 
 
 def from_cloglog(x: Floats) -> Floats:

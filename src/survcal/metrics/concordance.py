@@ -12,7 +12,7 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves, ProportionalCurves
 from survcal.errors import NotEstimable
 from survcal.estimators import Timeline, timeline
-from survcal.estimators.ordering import running_count
+from survcal.estimators.sequences import running_count
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.pairs import Pairs, count_pairs, tally
 from survcal.outcomes import Outcomes

@@ -7,7 +7,7 @@ import numpy as np
 from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, status_at, timeline
-from survcal.estimators.ordering import run_starts, sort
+from survcal.estimators.sequences import run_starts, running_sum, sort
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.influence import in_row_order, weighted_mean
 from survcal.outcomes import Outcomes
@@ -80,7 +80,7 @@ def _by_score(o: Outcomes, score: Floats) -> tuple[Ints, Ints]:
 
 def _split(status: Status, order: Ints) -> tuple[Floats, Floats, Floats]:
     """In `order`: who is a case, and the weights of cases and of controls."""
-    is_case, controls = status.case[order], status.mass[order]
+    is_case, controls = status.case.take(order), status.mass.take(order)
     cases = controls * is_case
     controls -= cases
     return is_case, cases, controls
@@ -89,7 +89,7 @@ def _split(status: Status, order: Ints) -> tuple[Floats, Floats, Floats]:
 def _below(weight: Floats, runs: Ints) -> Floats:
     """In order of score: the weight below each patient of the other kind, and half of any tied."""
     if len(runs) > len(weight):
-        return weight.cumsum()
+        return running_sum(weight)[1:]
     tied = np.add.reduceat(weight, runs[:-1])
     below: Floats = tied.cumsum() - tied / 2
     return below.repeat(runs[1:] - runs[:-1])

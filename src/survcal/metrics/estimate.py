@@ -101,16 +101,20 @@ def normal_points(dimensions: int) -> Floats:
     return read_only(np.vstack([half, -half]))
 
 
-def size_estimates(values: Floats, plausible: Floats, noise: Floats) -> list[Estimate]:
+def size_estimates(values: Floats, draws: Floats) -> list[Estimate]:
     """Intervals for sizes of error, such as ICI, that are positive even for a perfect model.
 
-    Each row of `plausible` holds the size of the error under each draw of the fitted curve, and
-    of `noise` the distance of that draw from the fit. Convexity makes the upper end of the first
-    a safe upper bound. By the triangle inequality the truth is at least the value less the noise,
-    so the lower bound reaches 0 when noise alone explains the value.
+    For each value, `draws` has two rows: the size of the error under each draw of the fitted curve,
+    and the distance of that draw from the fit. Convexity makes the upper end of the first a safe
+    upper bound. By the triangle inequality the truth is at least the value less the second, so the
+    lower bound reaches 0 when noise alone explains the value.
     """
-    se = plausible.std(axis=1)
-    upper = np.maximum(plausible.mean(axis=1), values) + Z * se
-    lower = values - noise.mean(axis=1) - Z * noise.std(axis=1)
-    fields = np.array([values, se, np.maximum(lower, 0), np.minimum(upper, 1)])
-    return [Estimate(*column) for column in fields.T.tolist()]
+    means = draws.sum(axis=-1) / draws.shape[-1]
+    centred = draws - means[..., None]
+    spreads = np.sqrt(np.vecdot(centred, centred) / draws.shape[-1])
+    return [
+        Estimate(value, se, max(value - noise - Z * sd, 0.0), min(max(mean, value) + Z * se, 1.0))
+        for value, (mean, noise), (se, sd) in zip(
+            values.tolist(), means.tolist(), spreads.tolist(), strict=True
+        )
+    ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from survcal.arrays import Floats
 from survcal.estimators import Status, Timeline
-from survcal.estimators.ordering import running_sum
+from survcal.estimators.sequences import running_sum
 
 
 def weighted_mean(status: Status, values: Floats) -> tuple[float, Floats]:
@@ -36,8 +36,8 @@ def through_weights(line: Timeline, ended: Floats, survivors: float | Floats) ->
     """
     steps = len(ended)
     at_risk, failures = line.at_risk[:steps], line.failures[:steps]
-    running = ended.cumsum()
-    later = (running[-1:] + survivors) - running
+    running = running_sum(ended)
+    later = (running[-1] + survivors) - running[1:]
     on_failing = later / np.maximum(at_risk - failures, 1)
     exposure = running_sum((on_failing * failures - ended) / at_risk)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from survcal.arrays import Bools, Floats
-from survcal.errors import NotEstimable
 from survcal.estimators import require_follow_up, status_at, timeline
+from survcal.estimators.sequences import run_starts, running_sum
 from survcal.metrics.estimate import Estimate, Z
 from survcal.outcomes import Outcomes
 
@@ -33,27 +33,11 @@ def events_by(o: Outcomes, horizon: float) -> int:
     return int(line.events[: line.steps_by(horizon)].sum())
 
 
-def followed_groups(o: Outcomes, members: Bools, horizon: float) -> Bools:
-    """Which groups have someone who reaches `horizon`, or nobody censored before it.
+def group_risks(o: Outcomes, members: Bools, horizon: float) -> Floats:
+    """`observed_risk` in each group, as rows of values, lower and upper bounds, and errors.
 
     `members` has a row for each group, and a column for each patient in order of time.
     """
-    line = timeline(o)
-    early = line.starts[line.times.searchsorted(horizon)]
-    lost = (members[:, :early] & (line.event[:early] == 0)).any(axis=1)
-    followed: Bools = members[:, early:].any(axis=1) | (members.any(axis=1) & ~lost)
-    if o.entry is not None:
-        for index in followed.nonzero()[0]:
-            group = o.take(line.order[members[index]])
-            try:
-                require_follow_up(group, min(horizon, group.time[-1]))
-            except NotEstimable:
-                followed[index] = False
-    return followed
-
-
-def group_risks(o: Outcomes, members: Bools, horizon: float) -> Floats:
-    """`observed_risk` in each group, as rows of values, lower and upper bounds, and errors."""
     at_risk, events, failures, staying = _counts(o, members, horizon)
     at_risk = np.maximum(at_risk, 1)
     survival = np.ones((len(members), at_risk.shape[1] + 1))
@@ -62,7 +46,7 @@ def group_risks(o: Outcomes, members: Bools, horizon: float) -> Floats:
     jump = mass * events
     risk = np.minimum(jump.sum(axis=1), 1)
     # The delta method's variance, which is Greenwood's when there are no competing events.
-    later = risk[:, None] - jump.cumsum(axis=1)
+    later = risk[:, None] - running_sum(jump)[:, 1:]
     spread = later**2 * failures / np.maximum(at_risk - failures, 1)
     spread += jump * (mass * (at_risk - events) - 2 * later)
     se = np.sqrt(np.maximum((spread / at_risk).sum(axis=1), 0))
@@ -78,30 +62,34 @@ def group_risks(o: Outcomes, members: Bools, horizon: float) -> Floats:
 
 
 def _counts(o: Outcomes, members: Bools, horizon: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each group's numbers at risk, of events and of failures of any kind, at each failure time.
+    """Each group's numbers at risk, of events and of failures of any kind, as its members leave.
 
     Last comes how many of each group are known to be free of any event at the horizon.
     """
     line = timeline(o)
-    steps = (line.failures[: line.steps_by(horizon)] > 0).nonzero()[0]
     left = line.starts[line.steps_by(horizon)]
-    starts, ended, event = line.starts[steps], members[:, :left], line.event[:left]
+    rows = members[:, :left].any(axis=0).nonzero()[0]
+    ended, event, step = members.take(rows, axis=1), line.event.take(rows), line.step.take(rows)
+    starts = run_starts(step)[:-1]
 
     def tally(chosen: Bools) -> Floats:
+        if len(starts) == len(rows):
+            return chosen.astype(np.float64)
         counts: Floats = np.add.reduceat(chosen, starts, axis=1, dtype=np.float64)
         return counts
 
     failures = tally(ended & (event > 0))
     events = tally(ended & (event == 1)) if o.competing else failures
-    beyond = members[:, left:]
-    at_risk = tally(ended)[:, ::-1].cumsum(axis=1)[:, ::-1] + beyond.sum(axis=1)[:, None]
+    staying = members[:, left:].sum(axis=1, dtype=np.float64)
+    gone = running_sum(tally(ended))
+    at_risk = gone[:, -1:] + staying[:, None] - gone[:, :-1]
     if line.entry is not None and line.entry_step is not None:
-        missed = steps.searchsorted(line.entry_step)
         for counts, chosen in zip(at_risk, members, strict=True):
-            counts -= np.bincount(missed[chosen], minlength=len(steps) + 1)[:0:-1].cumsum()[::-1]
-        beyond = beyond & (line.entry[left:] <= horizon)
-    staying = beyond.sum(axis=1, dtype=np.float64)
-    # Where a group's follow-up ends exactly at the horizon, those censored then are event-free.
-    last = line.starts[line.times.searchsorted(horizon)]
-    censored = (ended[:, last:] & (event[last:] == 0)).sum(axis=1)
-    return at_risk, events, failures, np.where(staying > 0, staying, censored)
+            missed = step[starts].searchsorted(line.entry_step[chosen])
+            counts -= np.bincount(missed, minlength=len(starts) + 1)[:0:-1].cumsum()[::-1]
+        staying -= (members[:, left:] & (line.entry[left:] > horizon)).sum(axis=1)
+    if not staying.all():
+        # Where a group's follow-up ends exactly at the horizon, those censored then are event-free.
+        censored = (ended & (event == 0) & (line.times[step] == horizon)).sum(axis=1)
+        staying = np.where(staying > 0, staying, censored)
+    return at_risk, events, failures, staying

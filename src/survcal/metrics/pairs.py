@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survcal.arrays import Bools, Floats, Ints
-from survcal.estimators.ordering import run_starts, running_sum, sort
+from survcal.estimators.sequences import run_starts, running_sum, sort
 
 # Below this many pairs, comparing all of them is quicker than sorting.
 _FEW_PAIRS = 50_000
@@ -97,8 +97,9 @@ def _with_ties(
     """Merge patients who share a score and a stage into one cell, and count between cells."""
     bits = int(stage.max()).bit_length()
     key = np.arange(len(runs) - 1).repeat(np.diff(runs)) << bits | stage[order]
-    within, key = sort(key)
-    order, starts = order[within], run_starts(key)
+    within = key.argsort()
+    order, key = order[within], key[within]
+    starts = run_starts(key)
     key, sizes = key[starts[:-1]], np.diff(starts)
     case = np.add.reduceat(as_case[order], starts[:-1])
     other = sizes * 1.0 if as_other is None else np.add.reduceat(as_other[order], starts[:-1])

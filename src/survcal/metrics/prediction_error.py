@@ -9,7 +9,7 @@ from survcal.arrays import Floats, Ints
 from survcal.curves import Curves
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, Timeline, require_follow_up, status_at, timeline
-from survcal.estimators.ordering import running_sum
+from survcal.estimators.sequences import running_sum
 from survcal.metrics.discrimination import case_share
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.metrics.influence import in_row_order, through_weights, weighted_mean
@@ -17,7 +17,7 @@ from survcal.outcomes import Outcomes
 
 _CELLS = 100
 # Few enough rows for the cache; a power of two would make its columns collide there.
-_CHUNK = 400
+_CHUNK = 3000
 # Row k is 1 at the k-th time of the grid and after.
 _FROM_CELL = np.triu(np.ones((_CELLS + 1, _CELLS)))
 # Follow-up supports the integral for as long as no patient has to stand for more than this many.
@@ -105,7 +105,7 @@ def _losses(
 ) -> tuple[Floats, Floats, Floats]:
     """Each patient's weighted loss while followed and plain loss after, and each time's total."""
     (before, squares, sums), by_cell = np.empty((3, len(o))), np.zeros(_CELLS)
-    ones = np.ones(max(_CELLS, _CHUNK))
+    ones = np.ones(_CELLS + min(len(o), _CHUNK))
     for start in range(0, len(o), _CHUNK):
         rows = slice(start, start + _CHUNK)
         risk = curves.take(rows).risk_on(grid)

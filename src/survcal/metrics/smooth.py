@@ -12,21 +12,23 @@ import numpy as np
 from survcal.arrays import Floats
 from survcal.errors import NotEstimable
 from survcal.estimators import CoxFit, fit_cox, require_follow_up
-from survcal.estimators.ordering import run_starts
+from survcal.estimators.sequences import run_starts
 from survcal.metrics.calibration import cloglog, from_cloglog, is_constant
 from survcal.metrics.estimate import Estimate, Z, normal_points, size_estimates
 from survcal.metrics.groups import calibration_between
 from survcal.metrics.observed import events_by
 from survcal.outcomes import Outcomes
 
-_POINTS = 50
 _FEWEST_EVENTS = 5
 # Ten events for each of the spline's two coefficients.
 _ENOUGH_EVENTS = 20
 _KNOTS = np.array([0.1, 0.5, 0.9])
 # The extremes, and between them the middle patient of each of 40 equal groups.
 _SAMPLE = np.concatenate([[0], (np.arange(40) + 0.5) / 40, [1]])
-_EVENLY = np.linspace(0, 1, _POINTS)
+_CENTILES = np.array([0.5, 0.9])
+# Beyond these centiles, the curve rests on too few patients to be worth drawing.
+_DRAWN = np.array([0.01, 0.99])
+_EVENLY = np.linspace(0, 1, 50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class SmoothCalibration:
     ici, e50, e90, emax
         The mean, median, 90th centile and maximum over patients of the gap between the two.
     predicted, observed, lower, upper
-        The curve over the range of the predictions, with a pointwise 95% band.
+        The curve from the 1st to the 99th centile of the predictions, with a pointwise 95% band.
     note
         A caution about this curve, or "".
     """
@@ -64,7 +66,7 @@ def smooth_calibration(o: Outcomes, risk: Floats, horizon: float) -> SmoothCalib
     note = "" if events >= _ENOUGH_EVENTS else f"too few events ({events}) for a reliable curve"
     ranked = np.sort(risk)
     limits = _limits(ranked)
-    x = cloglog(ranked.clip(*limits))
+    x = cloglog(ranked, *limits)
     levels = run_starts(x)[:-1]
     if is_constant(x):
         return _by_level(o, risk, horizon, ranked[:0], note)
@@ -76,17 +78,19 @@ def smooth_calibration(o: Outcomes, risk: Floats, horizon: float) -> SmoothCalib
     if not knots[0] < knots[1] < knots[2]:
         knots = _quantiles(x[levels], _KNOTS)
 
-    def terms(risks: Floats) -> Floats:
-        return _spline(cloglog(risks.clip(*limits)), knots)
+    terms = _spline(cloglog(risk, *limits), knots)
+    fit = fit_cox(o, terms, horizon=horizon, subdistribution=True)
+    gaps = np.abs(from_cloglog(_log_hazard(fit, terms)) - risk)
+    gaps.sort()
+    values = np.array([gaps.sum() / len(gaps), *_quantiles(gaps, _CENTILES), gaps[-1]])
 
-    fit = fit_cox(o, terms(risk), horizon=horizon, subdistribution=True)
-
-    gaps = np.sort(np.abs(from_cloglog(_log_hazard(fit, _spline(x, knots))) - ranked))
-    values = np.array([gaps.mean(), *_quantiles(gaps, np.array([0.5, 0.9])), gaps[-1]])
-    sample = _quantiles(ranked, _SAMPLE)
-    ici, e50, e90, emax = _with_intervals(values, fit, sample, terms(sample))
-    predicted = ranked[0] + (ranked[-1] - ranked[0]) * _EVENLY
-    observed, lower, upper = _band(fit, terms(predicted))
+    low, high = _quantiles(ranked, _DRAWN).tolist()
+    low, high = (low, high) if low < high else (ranked[0], ranked[-1])
+    sample, predicted = _quantiles(ranked, _SAMPLE), low + (high - low) * _EVENLY
+    terms = _spline(cloglog(np.concatenate([sample, predicted]), *limits), knots)
+    log_hazard, errors, cut = _log_hazard(fit, terms), _errors(fit, terms), len(sample)
+    ici, e50, e90, emax = _with_intervals(values, sample, log_hazard[:cut], errors[:, :cut])
+    observed, lower, upper = _band(log_hazard[cut:], errors[:, cut:])
     return SmoothCalibration(ici, e50, e90, emax, predicted, observed, lower, upper, note)
 
 
@@ -96,10 +100,10 @@ def _by_level(
     bins = calibration_between(o, risk, horizon, cuts)
     if len(bins.n) <= len(cuts):
         raise NotEstimable(f"patients with one of the two predictions all leave before {horizon:g}")
-    gap, rising = np.abs(bins.observed - bins.predicted), np.array([0.5, 0.9])
+    gap = np.abs(bins.observed - bins.predicted)
     most = np.maximum(bins.upper - bins.predicted, bins.predicted - bins.lower)
     least = np.maximum(np.maximum(bins.lower - bins.predicted, bins.predicted - bins.upper), 0)
-    centiles = _quantiles(np.sort(np.repeat([gap, least, most], bins.n, axis=1)), rising)
+    centiles = _quantiles(np.sort(np.repeat([gap, least, most], bins.n, axis=1)), _CENTILES)
     e50, e90 = (Estimate(value, None, low, high) for value, low, high in centiles.T.tolist())
     curve = bins.predicted, bins.observed, bins.lower, bins.upper
     return SmoothCalibration(bins.ece, e50, e90, bins.mce, *curve, note)
@@ -118,7 +122,7 @@ def _quantiles(ranked: Floats, levels: Floats) -> Floats:
     """R's default quantiles, along a last axis that is already sorted."""
     place = levels * (ranked.shape[-1] - 1)
     below = place.astype(np.int64)
-    low, high = ranked[..., below], ranked.take(below + 1, axis=-1, mode="clip")
+    low, high = ranked.take(below, axis=-1), ranked.take(below + 1, axis=-1, mode="clip")
     quantiles: Floats = low + (place - below) * (high - low)
     return quantiles
 
@@ -145,22 +149,31 @@ def _errors(fit: CoxFit, terms: Floats) -> Floats:
     return errors
 
 
-def _band(fit: CoxFit, terms: Floats) -> Floats:
-    spread = Z * np.sqrt(np.square(_errors(fit, terms)).sum(axis=0))
-    return from_cloglog(_log_hazard(fit, terms) + spread * np.array([[0], [-1], [1]]))
+def _band(log_hazard: Floats, errors: Floats) -> Floats:
+    spread = Z * np.sqrt(np.square(errors).sum(axis=0))
+    return from_cloglog(np.array([log_hazard, log_hazard - spread, log_hazard + spread]))
 
 
-def _with_intervals(values: Floats, fit: CoxFit, sample: Floats, terms: Floats) -> list[Estimate]:
+def _with_intervals(
+    values: Floats, sample: Floats, log_hazard: Floats, errors: Floats
+) -> list[Estimate]:
     """Carry the fit's uncertainty to the four sizes, on a `sample` that stands for all patients."""
-    curves = from_cloglog(_log_hazard(fit, terms) + _fit_and_draws() @ _errors(fit, terms))
-    gaps = np.abs([curves - sample, curves - curves[0]])
-    inner = np.sort(gaps[..., 1:-1])
+    curves = from_cloglog(log_hazard + _fit_and_draws() @ errors)
+    gaps = np.abs(curves - np.array([sample, curves[0]])[:, None])
+    gaps[..., 1:-1].sort()
     sizes = np.empty((4, *gaps.shape[:2]))
-    sizes[0], sizes[3] = inner.mean(axis=-1), gaps.max(axis=-1)
-    sizes[1:3] = _quantiles(inner, np.array([0.5, 0.9])).transpose(2, 0, 1)
+    sizes[:3] = (gaps[..., 1:-1] @ _summaries()).transpose(2, 0, 1)
+    sizes[3] = np.maximum(np.maximum(gaps[..., 0], gaps[..., -1]), gaps[..., -2])
     # The sample gives each draw's change from the fit; the level comes from all patients.
-    plausible = sizes[:, 0, 1:] + (values - sizes[:, 0, 0])[:, None]
-    return size_estimates(values, plausible, sizes[:, 1, 1:])
+    sizes[:, 0] += (values - sizes[:, 0, 0])[:, None]
+    return size_estimates(values, sizes[..., 1:])
+
+
+@cache
+def _summaries() -> Floats:
+    """Columns of weights that give the mean and the centiles of the sample's sorted inner gaps."""
+    each = np.eye(len(_SAMPLE) - 2)
+    return np.column_stack([each.mean(axis=1), _quantiles(each, _CENTILES)])
 
 
 @cache
