@@ -46,7 +46,8 @@ _HEADINGS = {
 _LIMITS = (
     "These folders hold one score a patient and no probabilities. Every count before recalibration "
     "is therefore about the paper's reconstruction, the KM shift, which reads each score as a log "
-    "hazard ratio although it is minus a sum of four survival values. Experiment A is not repeated."
+    "hazard ratio although it is minus a sum of four survival values. Experiment A is not "
+    "repeated, so the correction here is over 275 tests where the paper's is over 290."
 )
 
 
@@ -196,6 +197,7 @@ def _findings(done: Reproduction) -> Iterator[Finding]:
     valid, repaired = (_headlines(done.default, m) for m in ("km_shift", "recalibrated"))
     yield _widespread(paper, valid)
     yield _ranking(paper, valid)
+    yield _worst_cohort(paper, valid)
     yield _repair(done, valid, repaired)
     yield _low_power(paper, valid)
     yield _trade_off(paper, repaired)
@@ -205,7 +207,7 @@ def _findings(done: Reproduction) -> Iterator[Finding]:
 def _widespread(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
     pairs = _having("miscalibrated", valid)
     return Finding(
-        "Miscalibration is widespread",
+        "Miscalibration of the reconstructed curves is widespread",
         _holds(2 * _rejected(paper) > paper["folds"].sum() and 2 * pairs > valid.height),
         f"The paper's protocol rejects {_rejected(paper)} of {paper['folds'].sum()} folds, against "
         f"{sum(_BY_COHORT.values())} published. That test also rejects true models too often, but "
@@ -226,18 +228,40 @@ def _ranking(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
     )
 
 
+def _worst_cohort(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
+    theirs, ours = (
+        rows.group_by("cohort").agg(pl.mean("c_index"), pl.sum("folds_rejected"))
+        for rows in (paper, valid)
+    )
+    glioma = pl.col("cohort") == "GBMLGG"
+    c_index, others = theirs.filter(glioma)["c_index"][0], theirs.filter(~glioma)["c_index"]
+    counts = [
+        (_rejected(rows.filter(glioma)), max(rows.filter(~glioma)["folds_rejected"]))
+        for rows in (theirs, ours)
+    ]
+    return Finding(
+        "GBMLGG fails most often, although its models rank best",
+        _holds(c_index > max(others) and all(own >= rest for own, rest in counts)),
+        f"Its mean C-index is {number(c_index)}, against at most {number(max(others))} elsewhere. "
+        f"It fails {counts[0][0]} folds against {counts[0][1]} for the next cohort, or "
+        f"{counts[1][0]} against {counts[1][1]} under the default test. It also has the most "
+        "events, and so the most power: a count of rejections is not a size of error.",
+    )
+
+
 def _repair(done: Reproduction, valid: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
-    before, platt = (_headlines(done.paper, method) for method in ("km_shift", "platt"))
+    before, platt, isotonic = (_headlines(done.paper, m) for m in ("km_shift", "platt", "isotonic"))
     failing = _having("miscalibrated", valid), _having("miscalibrated", repaired)
     return Finding(
         "Recalibration recovers much of the lost calibration",
         _holds(2 * _rejected(platt) < _rejected(before) and 2 * failing[1] < failing[0]),
         "The paper shows this only for Experiment A. Here its Platt scaling takes rejected folds "
-        f"from {_rejected(before)} to {_rejected(platt)}; it drops censored patients, and leaves a "
-        f"mean O/E of {number(_mean(platt, 'oe'))}. The default calibrator takes miscalibrated "
-        f"pairs from {failing[0]} to {failing[1]}, with a mean O/E of "
-        f"{number(_mean(repaired, 'oe'))}, and mean IPA from {number(_mean(valid, 'ipa'), 3)} to "
-        f"{number(_mean(repaired, 'ipa'), 3)}. Passing is not proof: the verdicts are then "
+        f"from {_rejected(before)} to {_rejected(platt)}, and its isotonic regression to "
+        f"{_rejected(isotonic)}. That Platt scaling drops censored patients, and so overstates "
+        f"risk (mean O/E {number(_mean(platt, 'oe'))}). The default calibrator takes miscalibrated "
+        f"pairs from {failing[0]} to {failing[1]}, and mean IPA from "
+        f"{number(_mean(valid, 'ipa'), 3)} to {number(_mean(repaired, 'ipa'), 3)}. Passing is not "
+        "proof: cross-fitting pulls O/E to 1 by construction, and the verdicts are then "
         f"{_verdicts(repaired)}.",
     )
 
@@ -257,15 +281,19 @@ def _trade_off(paper: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
     models = paper.group_by("model").agg(pl.mean("c_index"), pl.sum("folds_rejected"))
     both = models.filter(good, steady).height
     mended = repaired.filter(good, ~pl.col("reject")).height
+    exceptions = [
+        f"{row['model']} on {row['cohort']} (C-index {number(row['c_index'], 3)})"
+        for row in paper.filter(good, steady).iter_rows(named=True)
+    ]
     return Finding(
         "Discrimination and calibration pull in opposite directions",
         "Holds only before recalibration" if mended and not both else _holds(not both),
         f"The paper finds no model with a C-index above {_GOOD_C} and at most one failing fold. "
-        f"Under its protocol that is met by {both} of {models.height} architectures over all "
-        f"cohorts, though by {paper.filter(good, steady).height} of the "
-        f"{paper.filter(good).height} single pairs that rank so well. The KM shift makes the "
-        "trade-off, by punishing scores that vary. After recalibration, which keeps the order of "
-        f"patients, the default test passes {mended} of {repaired.filter(good).height} such pairs.",
+        f"Over all cohorts, {both} of {models.height} architectures meet both. Of the "
+        f"{paper.filter(good).height} model-cohort pairs that rank so well, though, "
+        f"{listed(exceptions) or 'none'} does. After recalibration, which keeps the order of "
+        f"patients, the default test passes {mended} of {repaired.filter(good).height} such pairs. "
+        "So the trade-off lies in the KM shift, which punishes scores that vary.",
     )
 
 
@@ -283,6 +311,7 @@ def _gating(paper: pl.DataFrame, valid: pl.DataFrame) -> Finding:
         "the paper calls gating have no fusion and read slides alone; in MCAT's code, the suffix "
         "_sig selects a gene table. Their predicted risks vary little (mean SD "
         f"{percent(_mean(ours, 'predicted_sd'))} against {percent(_mean(others, 'predicted_sd'))})"
-        ", so they stay near the Kaplan-Meier curve, which mostly passes. The verdicts on their "
-        f"{ours.height} pairs are {_verdicts(ours)}. The SNN passes for the same reason.",
+        ", so they stay near the Kaplan-Meier curve, which mostly passes; so does the SNN "
+        f"({percent(_mean(valid.filter(model='SNN'), 'predicted_sd'))}). The default protocol's "
+        f"verdicts on their {ours.height} pairs are {_verdicts(ours)}.",
     )

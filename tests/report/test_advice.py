@@ -20,6 +20,10 @@ def actions(audit):
         ("miscalibrated", "miscalibrated", "Look beyond recalibration for Mine"),
         ("miscalibrated", "not testable", "Look beyond recalibration for Mine"),
         ("miscalibrated", None, "Try recalibrating Mine"),
+        ("uninformative", "inconclusive", "Fit a calibrator for Mine"),
+        ("not testable", "calibrated", "Fit a calibrator for Mine"),
+        ("uninformative", "uninformative", "Improve or drop Mine"),
+        ("not testable", "not testable", "Supply what is missing to test Mine"),
         ("inconclusive", "calibrated", "Gather more events for Mine"),
         ("calibrated", "miscalibrated", "Report the calibration of Mine"),
     ],
@@ -33,6 +37,22 @@ def test_the_step_follows_the_verdicts_before_and_after_repair(single, before, a
 def test_a_warning_comes_before_any_repair(single):
     warned = replace(single, findings=pl.DataFrame({"level": ["warning"]}))
     assert actions(warned) == ["Look into the warnings first", *actions(single)]
+
+
+def test_a_model_that_fails_only_in_subgroups_is_not_called_ready(unfair):
+    assert actions(unfair) == ["Look at the subgroups of Unfair"]
+
+
+def test_the_runs_that_a_step_counts_are_named(hostile):
+    verdict = pl.lit("inconclusive")
+    same = replace(
+        hostile,
+        summary=hostile.summary.with_columns(verdict=verdict),
+        subgroups=hostile.subgroups.clear(),
+    )
+    (step,) = steps(View(same))
+    assert step.action == "Gather more events for 8 model-cohort pairs"
+    assert all(f"{m} on {c}" in step.whom for m, c in hostile.runs["model", "cohort"].rows())
 
 
 def test_a_score_is_asked_for_its_probabilities(demo):

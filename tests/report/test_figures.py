@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+import survcal
 from survcal import InputError, NotEstimable
 from survcal.auditing.tables import SCHEMAS
 from survcal.report import figures
-from survcal.report.figures.files import journal_style, plan
+from survcal.report.figures.files import journal_style, plan, write_figures
 from survcal.report.view import View
-from tests.report.samples import HOSTILE
+from tests.report.samples import HOSTILE, predictions
 
 NINE = ["calibration", "failures", "grid", "recalibration", "reconstruction"]
 NINE += ["smooth", "discrimination", "over-time", "decisions"]
@@ -160,9 +161,10 @@ def test_the_heat_map_puts_each_count_in_its_cell(hostile, ax):
     assert len(ax.texts) == 6
     for text in ax.texts:
         j, i = text.get_position()
-        model, cohort = ax.get_yticklabels()[i].get_text(), ax.get_xticklabels()[j].get_text()
+        model = ax.get_yticklabels()[i].get_text()
+        cohort, _ = ax.get_xticklabels()[j].get_text().split("\n")
         (row,) = hostile.summary.filter(model=model, cohort=cohort, method="original").to_dicts()
-        assert text.get_text() == f"{row['folds_rejected']}/3\n{row['verdict']}"
+        assert text.get_text() == f"{row['verdict']}\n{row['folds_rejected']}/3"
 
 
 @pytest.mark.parametrize("name", [*HOSTILE, "_first", "$\\frac$"])
@@ -177,6 +179,13 @@ def test_a_name_is_never_read_as_mathematics(single, name):
         shown = [text for text, _ in drawn_texts(ax.figure) if name in text.get_text()]
         assert shown
         assert not any(text.get_parse_math() for text in shown)
+
+
+def test_a_character_that_no_font_has_is_reported_once(single, tmp_path):
+    view = View(renamed(single, ["Z\u00fcrich \u03b2 \U0010fffd"]))
+    with pytest.warns(UserWarning, match="The figures show \U0010fffd as boxes") as caught:
+        write_figures(view, tmp_path)
+    assert len(caught) == 1
 
 
 def test_without_axes_a_new_figure_is_made(single):
@@ -199,6 +208,22 @@ def test_a_wrong_request_names_the_choices(demo, paper, ax):
         figures.decision_curves(paper, "Cox", ax=ax)
     with pytest.raises(NotEstimable, match="covariates"):
         figures.reconstruction_control(paper, ax=ax)
+
+
+def test_many_horizons_go_on_several_heat_maps():
+    table = predictions({"A": 1})
+    audit = survcal.audit(table, horizons=range(1, 9), protocol="paper", recalibrate="none")
+    maps = [sheet().axes[0] for name, sheet in plan(View(audit)) if name.startswith("failures")]
+    shown = [[label.get_text() for label in ax.get_xticklabels()] for ax in maps]
+    assert shown == [[f"time {t}" for t in part] for part in (range(1, 5), range(5, 9))]
+    counts = [text.get_text() for ax in maps for text in ax.texts]
+    assert counts == [f"{n}/3" for n in audit.summary.sort("horizon")["folds_rejected"]]
+
+
+def test_the_grid_shows_a_constant_prediction(ax):
+    table = predictions({"A": 1}).with_columns(pl.lit(0.5).alias("S(4)")).drop("S(8)")
+    figures.calibration_grid(survcal.audit(table, recalibrate="none"), ax=ax)
+    assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == "o"] == [1]
 
 
 def test_many_models_go_on_several_sheets(paper):

@@ -11,6 +11,7 @@ from survcal.report import svg
 from survcal.report.marks import Chart, Line, Scale
 from survcal.report.methods import describe
 from survcal.report.page import page
+from survcal.report.paper_tables import paper_tables
 from survcal.report.view import View
 from tests.report.samples import predictions
 
@@ -28,7 +29,7 @@ def test_the_verdicts_come_first_and_provenance_last(demo):
     assert places == sorted(places)
 
 
-@pytest.mark.parametrize("name", ["demo", "paper", "single", "hostile", "untestable"])
+@pytest.mark.parametrize("name", ["demo", "paper", "single", "hostile", "unfair", "untestable"])
 def test_any_audit_gives_a_page_with_no_patient_and_no_missing_value(name, request):
     audit = request.getfixturevalue(name)
     html = html_of(audit)
@@ -37,6 +38,21 @@ def test_any_audit_gives_a_page_with_no_patient_and_no_missing_value(name, reque
     assert not re.search(r"\b(None|nan|inf)\b", html)
     for drawing in re.findall(r'<svg class="chart".*?</svg></svg>', html):
         ElementTree.fromstring(drawing)
+
+
+def test_a_group_of_one_patient_is_only_in_the_tables(unfair):
+    assert "patient-00007" in unfair.subgroups["group"]
+    html = html_of(unfair)
+    assert "arm: B" in html
+    assert "patient-00007" not in html
+    assert "Groups of under 5 patients are only in subgroups.csv" in html
+
+
+def test_leave_one_out_folds_name_no_patient():
+    table = predictions({"A": 1}, n=30).with_columns(fold="id")
+    audit = survcal.audit(table, horizons=4, recalibrate="none")
+    assert "patient-0" not in html_of(audit)
+    assert "patient-0" not in str(paper_tables(View(audit)))
 
 
 def test_a_warning_stands_above_every_verdict():
@@ -50,7 +66,7 @@ def test_a_failure_away_from_the_headline_is_not_hidden(single):
     audit = replace(single, summary=single.summary.with_columns(verdict=verdict))
     other = audit.summary.filter(headline=False)["horizon"][0]
     opening, advice = html_of(audit).split('id="overview"')[0].split('id="next"')
-    assert f"Miscalibrated at time {other:g}." in opening
+    assert f"<h1>Mine is miscalibrated at time {other:g} and calibrated at" in opening
     assert "Look beyond recalibration" in advice
     assert "Report the calibration" not in advice
 

@@ -17,8 +17,10 @@ def test_experiment_b_beside_the_published_counts(cli, shared, tmp_path):
     assert counts.filter(by="all").select("published", "reproduced").row(0) == (154, 155)
 
     text = " ".join(out.split())
-    assert "Holds: Miscalibration is widespread" in text
+    assert "Holds: Miscalibration of the reconstructed curves is widespread" in text
     assert "C-index of 0.817 (published: 0.817) and fails 5 of 5 folds" in text
+    assert "It fails 43 folds against 40 for the next cohort" in text
+    assert "AMIL on GBMLGG (C-index 0.787) does" in text
     assert "Does not hold: Gating fusion" in text
     assert "have no fusion" in (tmp_path / "reproduction.md").read_text("utf-8")
     repaired = pl.read_csv(tmp_path / "default/summary.csv").filter(method="recalibrated")

@@ -36,8 +36,10 @@ def test_the_three_tables_hold_the_audits_numbers(paper):
     assert first["Rejected"] == second["Folds rejected"] == f"{folds['reject'].sum()}/5"
     assert second["C-index"] == f"{folds['c_index'].mean():.3f} ± {folds['c_index'].std():.3f}"
     platt = paper.folds.filter(model="Cox", method="platt")
-    assert third["Platt"] == f"{platt['reject'].sum()}/5"
-    assert third["IBS, Platt"] == f"{platt['ibs'].mean():.3f}"
+    assert third["Calibrator"] == "Platt"
+    assert third["Before"] == first["Rejected"]
+    assert third["After"] == f"{platt['reject'].sum()}/5"
+    assert third["IBS after"] == f"{platt['ibs'].mean():.3f}"
 
 
 def test_table_1_takes_the_headline_horizon(demo):
@@ -45,6 +47,21 @@ def test_table_1_takes_the_headline_horizon(demo):
     folds = demo.folds.filter(model="Cox", method="original", horizon=horizon)
     shown = list(rows_of(demo, "table1")[0].values())[1:-1]
     assert shown == [wording.p_value(p) for p in folds["p_value"]]
+
+
+def test_one_validation_set_is_never_called_a_fold(single):
+    tables = paper_tables(View(single))
+    assert "fold" not in " ".join(map(tabular.markdown, tables.values())).lower()
+    methods = describe(View(single)).text
+    assert "fold" not in methods
+    assert "four of five random parts" in methods
+    verdicts = single.summary.filter(headline=True)["verdict"].to_list()
+    assert [rows_of(single, "table3")[0][when] for when in ("Before", "After")] == verdicts
+
+
+def test_table_2_marks_a_verdict_that_fails_elsewhere(unfair):
+    assert rows_of(unfair, "table2")[0]["Verdict"] == "calibrated*"
+    assert "*Unfair is miscalibrated in arm" in paper_tables(View(unfair))["table2"].caption
 
 
 def test_many_folds_become_rows():
@@ -75,12 +92,13 @@ def test_latex_compiles(hostile_folder, demo_folder, tmp_path):
     source = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "all.tex").write_text(f"{source}\n{body}\\end{{document}}", "utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all"], cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log
 
 
 def test_the_methods_state_what_was_run_and_nothing_else(demo, paper, single):
     ours, theirs, alone = (describe(View(audit)).text for audit in (demo, paper, single))
-    assert "2,982 patients and 1,272 events in 5 folds, and was assessed at 3 and 5 years" in ours
+    assert "2,982 patients and 1,272 events in 5 folds, assessed at 3 and 5 years" in ours
     for phrase in ("doubly robust", "ridge Cox", "net benefit", "Breslow", "KM shift"):
         assert phrase in ours
     assert "D'Agostino-Nam" in theirs
@@ -89,6 +107,13 @@ def test_the_methods_state_what_was_run_and_nothing_else(demo, paper, single):
         assert phrase not in theirs
     for phrase in ("folds were", "Breslow", "KM shift", "competing"):
         assert phrase not in alone
+
+
+def test_the_methods_claim_no_test_and_no_probabilities_where_there_were_none(untestable):
+    text = describe(View(untestable)).text
+    assert "No calibration test could be run." in text
+    for phrase in ("KM shift", "P-values", "controls", "recalibrated"):
+        assert phrase not in text
 
 
 def test_the_methods_follow_the_settings_and_number_their_references():

@@ -31,10 +31,24 @@ def test_one_model_gets_its_sentence_its_numbers_and_a_next_step(single, printed
     assert len(text.splitlines()) < 20
 
 
-def test_many_runs_take_a_line_a_model_and_names_stay_text(hostile, printed):
-    lines = printed(hostile).splitlines()
+def test_a_failure_at_another_horizon_is_told_beside_the_headline(single, printed):
+    verdict = pl.when("headline").then(pl.lit("calibrated")).otherwise(pl.lit("miscalibrated"))
+    audit = replace(single, summary=single.summary.with_columns(verdict=verdict))
+    headline, other = audit.summary.filter(method="original").sort("verdict").to_dicts()
+    text = " ".join(printed(audit).split())
+    times = f"at time {other['horizon']:g}; calibrated at time {headline['horizon']:g}"
+    assert f"Mine: miscalibrated {times} {other['sentence']} {headline['sentence']}" in text
+
+
+def test_failing_subgroups_are_in_the_first_sentence(unfair, printed):
+    text = " ".join(printed(unfair).split())
+    assert "Unfair is calibrated at time 4, but miscalibrated in arm <b>A</b> and arm B." in text
+
+
+def test_many_runs_take_a_line_a_model_and_names_stay_text(hostile_run):
+    lines = hostile_run[1].splitlines()
     for name in HOSTILE:
-        assert sum(line.startswith(name) for line in lines) == 1
+        assert sum(line.startswith(f"{name}  ") for line in lines) == 1
     assert max(map(len, lines)) <= 80
 
 

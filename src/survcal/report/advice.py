@@ -9,15 +9,19 @@ from survcal.report.view import RunView, View
 
 @dataclass(frozen=True)
 class Step:
-    """One thing to do next, why, and the command that does it."""
+    """One thing to do next, why, the command that does it, and the runs that `action` counts."""
 
     action: str
     reason: str
     command: str = ""
+    whom: str = ""
+    vital: bool = False
 
 
 _WARNINGS = Step(
-    "Look into the warnings first", "A slip in the input would change every verdict that follows."
+    "Look into the warnings first",
+    "A slip in the input, or too few events, can make any verdict misleading.",
+    vital=True,
 )
 _PAPER = Step(
     "Confirm with the default protocol",
@@ -26,7 +30,7 @@ _PAPER = Step(
     "survcal audit INPUT",
 )
 
-# The most urgent first. A run has one of these needs, and a score has the last one as well.
+# The most urgent first. A run has one of these needs, and may have "subgroups" and "score" too.
 _STEPS = {
     "mended": Step(
         "Recalibrate {}",
@@ -40,6 +44,12 @@ _STEPS = {
         "shows which. Fit it to keep, and confirm it on new patients.",
         "survcal recalibrate INPUT --method METHOD --out calibrator.json",
     ),
+    "needs a calibrator": Step(
+        "Fit a calibrator for {}",
+        "As given, the predictions yield no useful probabilities. After cross-fitted recalibration "
+        "they do, and the test does not reject them. Confirm that on new patients.",
+        "survcal recalibrate INPUT --out calibrator.json",
+    ),
     "not mended": Step(
         "Look beyond recalibration for {}",
         "After recalibration, some horizon is still rejected or untested. Do not rely on the "
@@ -50,10 +60,16 @@ _STEPS = {
         "This audit ran no recalibration, which often repairs a model that ranks well.",
         "survcal audit INPUT --recalibrate recalibrated",
     ),
+    "subgroups": Step(
+        "Look at the subgroups of {}",
+        "The test rejects within a group, and a calibrator fitted to all patients does not know "
+        "their groups. Give the model that column, or calibrate each group as its own cohort.",
+        vital=True,
+    ),
     "uninformative": Step(
         "Improve or drop {}",
-        "At best, the predictions do no better than giving everyone the average risk. "
-        "Recalibration cannot add signal.",
+        "The predictions were not shown to beat giving everyone the average risk, and "
+        "recalibration cannot add signal.",
     ),
     "inconclusive": Step(
         "Gather more events for {}",
@@ -61,7 +77,7 @@ _STEPS = {
         "survcal power INPUT",
     ),
     "not testable": Step(
-        "Make {} testable", "The verdict gives the reason: often a horizon, or too few events."
+        "Supply what is missing to test {}", "The sentence beside the verdict gives the reason."
     ),
     "calibrated": Step(
         "Report the calibration of {}",
@@ -69,7 +85,7 @@ _STEPS = {
     ),
     "score": Step(
         "Save the probabilities of {}",
-        "A score has no probabilities of its own, so the verdict is about the KM shift, which "
+        "A score has no probabilities of its own, so its verdict is about the KM shift, which "
         "reads the score as a log hazard ratio. To audit the model itself, give its survival "
         "curves or hazards.",
     ),
@@ -83,20 +99,34 @@ def steps(view: View) -> list[Step]:
         return [*first, _PAPER]
     needs: dict[str, list[RunView]] = {need: [] for need in _STEPS}
     for run in view.runs:
-        needs[_need(run)].append(run)
+        need = _need(run)
+        if run.failing_groups(DEFAULT if need in ("mended", "needs a calibrator") else run.method):
+            needs["subgroups"].append(run)
+        if need != "calibrated" or run not in needs["subgroups"]:
+            needs[need].append(run)
         if run.method == "km_shift":
             needs["score"].append(run)
     return first + [
-        replace(step, action=step.action.format(overview.names(needs[need])))
+        replace(step, action=step.action.format(overview.names(runs)), whom=overview.unnamed(runs))
         for need, step in _STEPS.items()
-        if needs[need]
+        if (runs := needs[need])
     ]
+
+
+def first_steps(view: View) -> list[Step]:
+    """The steps for a short summary: the vital ones, and the most urgent of the others."""
+    found = steps(view)
+    others = [step for step in found if not step.vital]
+    return [step for step in found if step.vital or step is others[0]]
 
 
 def _need(run: RunView) -> str:
     verdict: str = run.headline["verdict"]
     if verdict != "miscalibrated" and not run.other_failures:
-        return verdict
+        after = {row["method"]: row["verdict"] for row in run.repairs}.get(DEFAULT)
+        gains = after in ("calibrated", "inconclusive") and _mends(run, DEFAULT)
+        useless = verdict in ("uninformative", "not testable")
+        return "needs a calibrator" if useless and gains else verdict
     mending = [row for row in run.repairs if _mends(run, row["method"])]
     useful = [row["method"] for row in mending if row["verdict"] != "uninformative"]
     if useful:

@@ -34,7 +34,7 @@ def calibration(run: RunView) -> Chart:
     head = run.headline
     bins = run.rows("bins", method=run.method, horizon=head["horizon"])
     pooled = matching(bins, fold=None)
-    folds = distinct(row["fold"] for row in bins if row["fold"] is not None)
+    folds = [row["fold"] for row in run.folds(run.method) if matching(bins, fold=row["fold"])]
     drawn: list[Mark] = []
     if len(folds) > 1:
         # One broken line draws far faster than a line for each fold.
@@ -49,7 +49,8 @@ def calibration(run: RunView) -> Chart:
             _groups(pooled, 0, label),
         ]
     # No-break spaces make a narrow panel wrap at the comma.
-    rejected = f", {wording.folds_rejected(head)}\xa0folds\xa0rejected" if len(folds) > 1 else ""
+    rejected = f", {wording.folds_rejected(head)}\xa0folds\xa0rejected"
+    rejected *= len(folds) > 1 and head["folds_tested"] > 0
     return _against_diagonal(
         run.audit, _title(run), head["verdict"] + rejected, head["horizon"], drawn
     )
@@ -62,13 +63,14 @@ def recalibration(run: RunView) -> Chart:
     for row in rows:
         if bins := run.rows("bins", method=row["method"], horizon=row["horizon"], fold=None):
             drawn.append(_groups(bins, *_style(run, row["method"])))
-    counts = " \N{RIGHTWARDS ARROW} ".join(
-        filter(
-            None,
-            [wording.folds_rejected(rows[0]), ", ".join(map(wording.folds_rejected, rows[1:3]))],
-        )
-    )
-    subtitle = f"folds rejected: {counts}" if rows[0]["folds_tested"] else rows[0]["verdict"]
+    # The first repair is told. A list of them all would not fit a panel.
+    told = [row["verdict"] for row in rows[:2]]
+    if run.audit.settings.paper and run.facts["folds"] > 1:
+        told = [wording.folds_rejected(row) for row in rows[:2]]
+        told[-1] += "\xa0folds\xa0rejected"
+    subtitle = "\xa0\N{RIGHTWARDS ARROW} ".join(told)
+    if len(rows) > 2:
+        subtitle += f" ({wording.method_name(rows[1]['method'])})"
     return _against_diagonal(run.audit, _title(run), subtitle, rows[0]["horizon"], drawn)
 
 
@@ -82,7 +84,13 @@ def smooth(run: RunView, horizon: float) -> Chart:
         )
     drawn += _by_method(run, "smooth", "predicted", "observed", horizon=horizon)
     (row,) = run.rows("summary", method=run.method, horizon=horizon)
-    subtitle = f"O/E {wording.number(row['oe'])}, slope {wording.number(row['slope'])}"
+    subtitle = ",\xa0".join(
+        f"{label}\xa0{wording.number(row[name])}"
+        for name, label in (("oe", "O/E"), ("slope", "slope"))
+        if row[name] is not None
+    )
+    if subtitle and run.repairs:
+        subtitle = f"{_style(run, run.method)[1]}: {subtitle}"
     return _against_diagonal(run.audit, _title(run), subtitle, horizon, drawn)
 
 
@@ -124,14 +132,15 @@ def discrimination(view: View, cohort: str) -> Chart:
         if row["c_index"] is not None and error is not None:
             point = np.array([row["c_index"]]), np.array([error])
             colour, shape = COLOURS[k % len(COLOURS)], SHAPES[k % len(SHAPES)]
-            drawn.append(Line(*point, colour, 0, shape=shape, label=run.model))
+            drawn.append(Line(*point, colour, 0, shape=shape, label=_title(run)))
     x, y = _reach(drawn)
     lowest = min([0.5, *(float(m.x[0]) for m in drawn if isinstance(m, Line))])
     across = Scale("C-index (higher is better)", lowest - 0.01, max(x + 0.01, 0.7))
     up = Scale("Folds rejected", 0, 1, percent=True)
     if not view.settings.paper:
         up = Scale("Calibration error (ICI)", 0, max(1.05 * y, 0.05), percent=True)
-    return Chart(cohort if len(view.cohorts) > 1 else "", "", across, up, tuple(drawn))
+    when = "" if view.own_horizons else f"calibration at {view.moment(view.headline(cohort))}"
+    return Chart(cohort if len(view.cohorts) > 1 else "", when, across, up, tuple(drawn))
 
 
 def reconstruction(view: View, cohort: str) -> Chart:
@@ -151,15 +160,15 @@ def _against_diagonal(
 ) -> Chart:
     # A band flares where few patients are, and would squeeze the curve into a corner.
     shown = [mark for mark in drawn if not isinstance(mark, Band) or mark.whiskers]
-    top = min(max(*_reach(shown), 0.01), 1)
+    top = max(*_reach(shown), 0.01)
+    top = top if top < 0.9 else 1
     by = "the median event time" if view.own_horizons else view.moment(horizon)
     x, y = Scale(f"Predicted risk by {by}", 0, top, True), Scale("Observed risk", 0, top, True)
     return Chart(title, subtitle, x, y, (_DIAGONAL, *drawn) if drawn else ())
 
 
 def _title(run: RunView) -> str:
-    marked = run.method == "km_shift" and not run.audit.only_scores
-    return f"{run.model} (KM shift)" if marked else run.model
+    return run.audit.label(run.model) if run.method == "km_shift" else run.model
 
 
 def _style(run: RunView, method: str) -> tuple[int, str]:
@@ -178,7 +187,7 @@ def _by_method(run: RunView, table: str, x: str, y: str, **wanted: float) -> lis
         k, label = _style(run, method)
         # Bands beyond the first repair would hide each other.
         if k <= 1:
-            bands.append(_band(own, x, y, k))
+            bands.append(_band(own, x, y, k, whiskers=len(own) == 1))
         dashes = () if k == 0 else (5.0, 1.0, *(1.0, 1.0) * (k - 1))
         across, up = _columns(own, x, y)
         # All but constant predictions give a curve too short to see.

@@ -40,6 +40,7 @@ class Scale:
     low: float
     high: float
     percent: bool = False
+    most_steps: int = 4
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -56,7 +57,7 @@ class Scale:
         from matplotlib.ticker import MaxNLocator
 
         low, high = self.limits
-        locator = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+        locator = MaxNLocator(self.most_steps, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
         found = locator.tick_values(self.low, self.low + self._span)
         return {float(at): self._label(at) for at in found if low <= at <= high}
 

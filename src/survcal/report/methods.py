@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from survcal.report import tabular, wording
+from survcal.report import overview, tabular, wording
 from survcal.report.references import REFERENCES
-from survcal.report.view import View, distinct
+from survcal.report.view import RunView, View, distinct
 from survcal.report.wording import counted, listed
 
 Cite = Callable[[str], str]
 
 _CALIBRATORS = {
-    "recalibrated": ("survcal's default whole-curve calibrator", ""),
+    "recalibrated": (
+        "survcal's default calibrator (a Bayesian average of hazard models of the prediction, "
+        "over all follow-up)",
+        "",
+    ),
     "platt": ("censoring-weighted Platt scaling", "platt"),
     "isotonic": ("censoring-weighted isotonic regression", ""),
     "cox": ("a Cox model of the prediction", ""),
@@ -23,7 +27,7 @@ _CONTROLS = {
     "shuffled": "predictions shuffled among patients (negative)",
     "simulated": "outcomes simulated from each model's own predictions (positive)",
     "cox": "a ridge Cox model of at most 20 covariates on the same folds (positive)",
-    "cox_km_shift": "that Cox model's linear predictor passed through the KM shift",
+    "cox_km_shift": "a ridge Cox model read through the KM shift (reconstruction)",
 }
 _MEASURES = {
     "c_index": ("Harrell's C-index", "harrell"),
@@ -72,16 +76,30 @@ def _design(view: View, cite: Cite) -> Iterator[str]:
         f"We audited the calibration of {counted(len(view.models), 'survival model')} with survcal "
         f"{view.results.versions['survcal']}, under {protocol} (seed {view.settings.seed})."
     )
-    for cohort in view.cohorts:
-        runs = view.of_cohort(cohort)
-        n, events, folds = (_span([r.facts[k] for r in runs]) for k in ("n", "events", "folds"))
-        times = listed([wording.duration(horizon) for horizon in runs[0].horizons])
-        at = f"{times} {view.settings.time_unit}" if view.settings.time_unit else f"time {times}"
-        yield (
-            f"{f'Cohort {cohort}' if len(view.cohorts) > 1 else 'The cohort'} had {n} patients and "
-            f"{events} events in {'one validation set' if folds == '1' else f'{folds} folds'}"
-            f"{'' if view.own_horizons else f', and was assessed at {at}'}."
-        )
+    yield (
+        "The audit assumes that the evaluated patients played no part in training, nor in the "
+        "choice of a checkpoint or settings."
+    )
+    if len(view.cohorts) == 1:
+        yield f"The cohort had {_cohort(view, view.runs)}."
+    else:
+        each = [f"{cohort} ({_cohort(view, view.of_cohort(cohort))})" for cohort in view.cohorts]
+        yield f"The cohorts were {listed(each)}."
+    if any(len(run.horizons) > 1 for run in view.runs):
+        which = f"{view.moment(view.headline(view.cohorts[0]))}, " * view.one_headline
+        yield f"The headline horizon was {which}the one nearest to the cohort's median event time."
+
+
+def _cohort(view: View, runs: list[RunView]) -> str:
+    n, events, competing, folds = (
+        _span([run.facts[name] for run in runs])
+        for name in ("n", "events", "competing_events", "folds")
+    )
+    sizes = [f"{n} patients", f"{events} events"]
+    sizes += [f"{competing} competing events"] * (competing != "0")
+    where = "one validation set" if folds == "1" else f"{folds} folds"
+    when = "" if view.own_horizons else f", assessed at {view.moment(*runs[0].horizons)}"
+    return f"{listed(sizes)} in {where}{when}"
 
 
 def _span(values: list[int]) -> str:
@@ -90,23 +108,27 @@ def _span(values: list[int]) -> str:
 
 def _probabilities(view: View, cite: Cite) -> Iterator[str]:
     runs = view.results.runs
-    if "log_hazard" in runs["form"]:
+    forms = {run.facts["form"] for run in view.runs if run.headline["predicted"] is not None}
+    if "log_hazard" in forms:
         yield (
             f"Linear predictors were turned into risks with Breslow's baseline{cite('breslow')}, "
             "estimated on training patients with the coefficient held at 1."
         )
-    if "risk" in runs["form"]:
+    if "risk" in forms:
         yield (
             "Models that gave only a score were read through the KM shift of Ghawami"
             f"{cite('ghawami')}, which raises the training Kaplan-Meier curve to the power "
             "exp(score - median score) and so assumes that the score is a log hazard ratio."
         )
-    if "hazards" in runs["form"] and view.settings.paper:
-        yield "Four-bin hazards were placed at the quartiles of the training event times."
+    if "hazards" in forms:
+        yield "Discrete hazards were turned into curves that are linear between their bins' edges."
+        if view.settings.paper and (view.folded or runs["train_rows"].sum()):
+            yield "Any four bins were given the quartiles of the training event times as edges."
     if runs["competing_events"].sum():
         yield (
             "Observed risk was the Aalen-Johansen estimate of cumulative incidence"
-            f"{cite('aalen')}, to allow for competing events."
+            f"{cite('aalen')}, and slopes and smooth curves came from Fine-Gray regression"
+            f"{cite('fine')}, to allow for competing events."
         )
     else:
         yield f"Observed risk was estimated by the Kaplan-Meier method{cite('kaplan')}."
@@ -116,18 +138,22 @@ def _probabilities(view: View, cite: Cite) -> Iterator[str]:
 
 def _tests(view: View, cite: Cite) -> Iterator[str]:
     settings = view.settings
+    if not view.results.folds["p_value"].count():
+        yield "No calibration test could be run."
+        return
     if settings.paper:
         yield (
-            f"Each fold with at least five events was tested with the D'Agostino-Nam test"
-            f"{cite('dagostino')} in ten groups"
+            f"Each {'fold' if view.folded else 'validation set'} with at least five events was "
+            f"tested with the D'Agostino-Nam test{cite('dagostino')} in ten groups"
             f"{', at its median event time' if view.own_horizons else ''}."
         )
     else:
         yield (
             "Calibration was tested with a score test on doubly robust residuals, for errors in "
-            "the level, slope and shape of the predicted risks, with a saddlepoint p-value."
+            "the level and slope of the predicted risks and, as the events allowed, in their "
+            "shape, with a saddlepoint p-value."
         )
-        if any(run.facts["folds"] > 1 for run in view.runs):
+        if view.folded:
             yield (
                 "A test pooled over folds and a test of disagreement between folds were combined "
                 "by a weighted Bonferroni rule."
@@ -135,22 +161,33 @@ def _tests(view: View, cite: Cite) -> Iterator[str]:
     source = cite(settings.correction) if settings.correction in REFERENCES else ""
     yield (
         f"P-values were adjusted by the {wording.CORRECTIONS[settings.correction]} method{source} "
-        f"at {settings.alpha:g}, {_families(view)}."
+        f"at {settings.alpha:g}{_families(view)}."
     )
     if not settings.paper:
-        margins = settings.margins
         yield (
-            "A model was called calibrated only if it was not rejected, predicted better than the "
-            f"average risk, and had 95% intervals within {1 / margins.oe:.2f} to {margins.oe:.2f} "
-            f"for O/E, within {1 / margins.slope:.2f} to {margins.slope:.2f} for the slope, and "
-            f"below {margins.ici:g} for the ICI."
+            "A model was called miscalibrated if it was rejected, and calibrated only if it was "
+            "not, predicted better than the average risk, and had 95% intervals "
+            f"{overview.margins(view)}."
         )
+    elif view.folded:
+        yield "A model was called miscalibrated if most of its tested folds were rejected."
 
 
 def _families(view: View) -> str:
-    over = "all folds" if view.settings.paper else "all models, cohorts and horizons"
-    apart = "" if view.settings.paper else ", and for single folds apart from combined tests"
-    return f"over {over}, separately for each source of probabilities{apart}"
+    settings = view.settings
+    several = {
+        "folds": view.folded and settings.paper,
+        "models": len(view.models) > 1,
+        "cohorts": len(view.cohorts) > 1,
+        "horizons": any(len(run.horizons) > 1 for run in view.runs),
+    }
+    apart = {
+        "for each source of probabilities": len(distinct(view.results.summary["method"])) > 1,
+        "for single folds": view.folded and not settings.paper,
+        "for subgroups": bool(settings.by),
+    }
+    over, each = (listed([name for name in found if found[name]]) for found in (several, apart))
+    return f", over all {over}" * bool(over) + f", with separate families {each}" * bool(each)
 
 
 def _measures(view: View, cite: Cite) -> Iterator[str]:
@@ -158,28 +195,42 @@ def _measures(view: View, cite: Cite) -> Iterator[str]:
     found = [text + cite(key) for name, (text, key) in _MEASURES.items() if summary[name].count()]
     if found:
         yield f"We report {listed(found)}."
-    if any(run.facts["folds"] > 1 for run in view.runs):
-        yield "The C-index is a mean over folds; probabilities, but never raw scores, were pooled."
+    if view.folded:
+        means = "The C-index and IBS are means" if view.settings.paper else "The C-index is a mean"
+        when = " at the cohort's median event time" * view.own_horizons
+        yield f"{means} over folds; the other measures pool the folds' predicted risks{when}."
 
 
 def _recalibration(view: View, cite: Cite) -> Iterator[str]:
-    names = view.settings.calibrators
+    fitted = view.results.summary.drop_nulls("predicted")["method"]
+    names = tuple(name for name in view.settings.calibrators if name in fitted)
     if view.settings.paper:
         names = tuple(f"paper_{n}" if f"paper_{n}" in _CALIBRATORS else n for n in names)
     if names:
         used = [text + cite(key) for text, key in (_CALIBRATORS[name] for name in names)]
         yield (
-            f"Predictions were recalibrated by {listed(used)}, cross-fitted so that no calibrator "
-            "saw the outcomes on which it was scored."
+            f"Predictions were recalibrated by {listed(used)}. Each calibrator was fitted on "
+            f"{' or '.join(distinct(map(_fitted_on, view.runs)))}, and never saw the outcomes on "
+            "which it was scored."
         )
+
+
+def _fitted_on(run: RunView) -> str:
+    if run.facts["train_rows"]:
+        return "the training patients"
+    return "the other folds" if run.facts["folds"] > 1 else "four of five random parts in turn"
 
 
 def _checks(view: View, cite: Cite) -> Iterator[str]:
     results = view.results
-    if results.comparisons["difference"].count():
-        yield "Two sets of predictions were compared by paired differences on the same patients."
+    paired = results.comparisons.drop_nulls("difference")
+    alike = paired["model_a"] == paired["model_b"]
+    kinds = ["between models"] * (not alike.all()) + ["due to recalibration"] * alike.any()
+    if kinds:
+        yield f"Differences {listed(kinds)} were paired by patient."
     if view.settings.by:
-        yield f"The audit was repeated within each level of {listed(view.settings.by)}."
+        columns = listed(view.settings.by)
+        yield f"The same probabilities were also tested within each level of {columns}."
     ran = {row["control"] for row in results.controls.to_dicts() if row["tests"]}
     if controls := [text for name, text in _CONTROLS.items() if name in ran]:
-        yield f"As controls, outside the adjusted families, we tested {listed(controls)}."
+        yield f"As controls, without adjustment, we tested {listed(controls)}."

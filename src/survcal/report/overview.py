@@ -1,6 +1,7 @@
 """What an audit comes to, in plain words: the tally of verdicts, and the findings."""
 
 from collections import Counter
+from dataclasses import astuple
 
 from survcal.auditing.tables import Row
 from survcal.report.view import RunView, View
@@ -30,7 +31,7 @@ def when(view: View) -> str:
     """The time that the headline verdicts are about."""
     if view.own_horizons:
         return "at each fold's median event time"
-    if len({run.headline["horizon"] for run in view.runs}) > 1:
+    if not view.one_headline:
         return "at each cohort's headline horizon"
     return f"at {view.moment(view.runs[0].headline['horizon'])}"
 
@@ -49,18 +50,38 @@ def _be(count: int) -> str:
     return "is" if count == 1 else "are"
 
 
-def _counts(counts: dict[str, int]) -> str:
-    return listed([f"{n} {_be(n)} {verdict}" for verdict, n in counts.items()])
+def _counts(counts: dict[str, int]) -> list[str]:
+    return [f"{n} {_be(n)} {verdict}" for verdict, n in counts.items()]
 
 
 def lead(view: View) -> str:
-    """The whole audit in one sentence."""
+    """The whole audit in one sentence, with the failures that the headline verdicts leave out."""
     if len(view.runs) == 1:
-        return f"{view.models[0]} is {view.runs[0].headline['verdict']} {when(view)}."
-    if len(counts := tally(view)) == 1:
-        each = "Both" if len(view.runs) == 2 else f"All {len(view.runs)}"
-        return f"{each} {unit(view)}s are {next(iter(counts))} {when(view)}."
-    return f"Of {counted(len(view.runs), unit(view))}, {_counts(counts)} {when(view)}."
+        return _alone(view.runs[0])
+    hidden = [run for run in view.runs if elsewhere(run)]
+    if not hidden:
+        return _headlines(view) + "."
+    if len(hidden) == 1:
+        return f"{_headlines(view)}, but {hidden[0].name} is {caveat(hidden[0])}."
+    places = {"at another horizon": any(run.other_failures for run in hidden)}
+    places["in a subgroup"] = any(run.failing_groups(run.method) for run in hidden)
+    where = " or ".join(place for place, found in places.items() if found)
+    return f"{_headlines(view)}, but {names(hidden)} are miscalibrated {where}."
+
+
+def _alone(run: RunView) -> str:
+    found = verdicts(run, run.method)
+    but = f", but {caveat(run)}" if "miscalibrated" not in found and caveat(run) else ""
+    return f"{run.name} is {listed([' '.join(pair).strip() for pair in found.items()])}{but}."
+
+
+def _headlines(view: View) -> str:
+    (verdict, count), *others = tally(view).items()
+    total, at = len(view.runs), "A" + when(view)[1:]
+    if not others:
+        return f"{at}, {'both' if total == 2 else f'all {total}'} {unit(view)}s are {verdict}"
+    first = f"{count} of {counted(total, unit(view))} {_be(count)} {verdict}"
+    return f"{at}, {listed([first, *_counts(dict(others))])}"
 
 
 def meaning(view: View, verdict: str) -> str:
@@ -68,20 +89,27 @@ def meaning(view: View, verdict: str) -> str:
     return (_PAPER_VERDICTS if view.settings.paper else {}).get(verdict, VERDICTS[verdict])
 
 
+def margins(view: View) -> str:
+    """Where the 95% intervals must lie for the verdict `calibrated`."""
+    oe, slope, ici = astuple(view.settings.margins)
+    return (
+        f"within {1 / oe:.2f} to {oe:.2f} for O/E, within {1 / slope:.2f} to {slope:.2f} for the "
+        f"slope, and below {ici:g} for the ICI"
+    )
+
+
 def beyond_the_tally(view: View) -> str:
-    """What the tally of a large audit leaves out: scores, other horizons, repairs and folds."""
+    """What the tally of a large audit leaves out: scores, repairs and folds."""
     said = []
-    if scores := sum(run.method == "km_shift" for run in view.runs):
-        said.append(
-            f"{'All' if view.only_scores else scores} of them {'gives' if scores == 1 else 'give'} "
-            "only a score, so the verdict is on the probabilities that the KM shift makes of it."
-        )
-    if more := sum(bool(run.other_failures) for run in view.runs):
-        said.append(f"{more} more {_be(more)} miscalibrated at another horizon.")
+    if scores := [run for run in view.runs if run.method == "km_shift"]:
+        who = "Every model" if view.only_scores else names(scores)
+        verb = "gives" if view.only_scores or len(scores) == 1 else "give"
+        said.append(f"{who} {verb} only a score, which the KM shift turns into probabilities.")
     for method in view.settings.calibrators:
         rows = [row for run in view.runs for row in run.repairs if row["method"] == method]
-        said.append(f"After {_repair(method)}, {_counts(_tally(rows))}.")
-    return " ".join([*said, fold_tally(view)])
+        if rows:
+            said.append(f"After {_repair(method)}, {listed(_counts(_tally(rows)))}.")
+    return " ".join([*said, fold_tally(view)] if view.folded else said)
 
 
 def fold_tally(view: View) -> str:
@@ -94,17 +122,47 @@ def fold_tally(view: View) -> str:
             tested[name] += row["folds_tested"] or 0
             rejected[name] += row["folds_rejected"] or 0
     parts = [f"{rejected[name]} of {n} {name}" for name, n in tested.items() if n]
-    return f"Folds rejected: {'; '.join(parts)}." if parts else ""
+    return f"Single folds rejected: {'; '.join(parts)}." if parts else ""
 
 
 def _repair(method: str) -> str:
-    return "recalibration" if method == "recalibrated" else f"{method_name(method)} recalibration"
+    return "recalibration" if method == "recalibrated" else f"recalibration ({method_name(method)})"
 
 
-def also_failing(run: RunView) -> str:
-    """A sentence on the other horizons at which a run is miscalibrated, or nothing."""
-    times = [run.audit.moment(time) for time in run.other_failures]
-    return f"Miscalibrated at {listed(times, _MOST_NAMED)}." if times else ""
+def verdicts(run: RunView, method: str) -> dict[str, str]:
+    """Each verdict that `method` gets, the gravest first, with the horizons at which it does."""
+    rows, view = run.rows("summary", method=method), run.audit
+    return {
+        verdict: "" if view.own_horizons else f"at {view.moment(*sorted(times))}"
+        for verdict in VERDICTS
+        if (times := [row["horizon"] for row in rows if row["verdict"] == verdict])
+    }
+
+
+def in_words(run: RunView, method: str) -> str:
+    """`verdicts` as a phrase: "miscalibrated at 3 years; calibrated at 5 and 8 years"."""
+    return "; ".join(" ".join(pair).strip() for pair in verdicts(run, method).items())
+
+
+def elsewhere(run: RunView) -> str:
+    """Where a run is miscalibrated although its headline is not: "at 3 years and in arm B"."""
+    if run.headline["verdict"] == "miscalibrated":
+        return ""
+    places = [f"at {run.audit.moment(*run.other_failures)}"] if run.other_failures else []
+    if groups := run.failing_groups(run.method):
+        places.append(f"in {listed(groups, _MOST_NAMED)}")
+    return " and ".join(places)
+
+
+def caveat(run: RunView) -> str:
+    """What must stand beside a run's headline verdict in a table, or nothing."""
+    return f"miscalibrated {where}" if (where := elsewhere(run)) else ""
+
+
+def subgroups(run: RunView) -> str:
+    """A sentence on the subgroups in which a run is miscalibrated as given, or nothing."""
+    groups = run.failing_groups(run.method)
+    return f"Miscalibrated in {listed(groups, _MOST_NAMED)}." if groups else ""
 
 
 def findings(view: View, level: str) -> list[str]:
@@ -115,13 +173,21 @@ def findings(view: View, level: str) -> list[str]:
             run = view.at(row["model"], row["cohort"])
             name = run.name if run else row["model"] or _cohort(view, row["cohort"])
             about.setdefault(row["message"], []).extend([name] if name else [])
-    return [
-        f"{listed(whom, _MOST_NAMED)}: {text}" if whom else text for text, whom in about.items()
-    ]
+    return [f"{_whom(view, whom)}: {text}" if whom else text for text, whom in about.items()]
+
+
+def _whom(view: View, whom: list[str]) -> str:
+    everyone = len(whom) > _MOST_NAMED and set(whom) == {run.name for run in view.runs}
+    return "Every model" if everyone else listed(whom, _MOST_NAMED)
 
 
 def _cohort(view: View, cohort: str | None) -> str | None:
     return cohort if len(view.cohorts) > 1 else None
+
+
+def unnamed(runs: list[RunView]) -> str:
+    """The names that `names` only counts."""
+    return listed([run.name for run in runs]) if len(runs) > _MOST_NAMED else ""
 
 
 def names(runs: list[RunView]) -> str:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from survcal.report import charts, marks, page_tables, svg, wording
+from survcal.report import charts, marks, page_tables, svg
 from survcal.report.marks import Chart, Line
 from survcal.report.methods import Methods
 from survcal.report.templating import render
-from survcal.report.view import RunView, View, distinct
+from survcal.report.view import RunView, View
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,6 @@ def page(view: View, methods: Methods, manifest: str) -> str:
         tables=page_tables,
         swatch=svg.swatch,
         evidence=_evidence,
-        notes=_notes,
         scatter=_pictures([(chart.title, chart) for chart in scatter]),
         scatter_legend={label: line for chart in scatter for label, line in chart.legend.items()},
         reconstruction=_pictures(
@@ -67,16 +66,3 @@ def _evidence(run: RunView) -> list[Picture]:
         for horizon in run.horizons
     ]
     return _pictures(titled)
-
-
-def _notes(run: RunView) -> dict[str, str]:
-    """Each note on a run's tables, once, with the rows that carry it."""
-    places = [(wording.method_name(row["method"]), row) for row in run.rows("summary")]
-    if run.facts["folds"] > 1:
-        places += [(f"fold {row['fold']}", row) for row in run.folds(run.method)]
-    places += [(f"{row['by']} {row['group']}", row) for row in run.rows("subgroups")]
-    about: dict[str, list[str]] = {}
-    for place, row in places:
-        for note in filter(None, (row["note"] or "").split("; ")):
-            about.setdefault(note, []).append(place)
-    return {note: wording.listed(distinct(where), 4) for note, where in about.items()}

@@ -2,9 +2,9 @@
 
 from survcal.auditing.tables import Row
 from survcal.report import overview, tabular, wording
-from survcal.report.paper_tables import c_index, decision, names
+from survcal.report.paper_tables import c_index, decision, horizon, names, small_folds
 from survcal.report.tabular import Cell, Table, measure
-from survcal.report.view import RunView, View
+from survcal.report.view import SMALLEST_GROUP, RunView, View, distinct
 
 _MOST_COMPARISONS = 250
 
@@ -25,6 +25,15 @@ _MEASURES = {
     "mce": ("MCE", 3),
     "net_benefit": ("Net benefit", 3),
 }
+_COMPARED = [name + end for name in ("Brier", "C-index", "AUC") for end in ("", ", adjusted p")]
+_HEADINGS = {
+    "p_value": "p",
+    "d_calibration_p": "D-cal. p",
+    "a_calibration_p": "A-cal. p",
+    "effective_n": "Effective n",
+    "predicted": "Predicted",
+    "observed": "Observed",
+}
 _CONTROLS = {
     "shuffled": "Shuffled predictions",
     "simulated": "Simulated outcomes",
@@ -44,7 +53,9 @@ def grid(view: View) -> Table:
         [Cell(model), *(_grid_cell(view.at(model, cohort)) for cohort in view.cohorts)]
         for model in view.models
     ]
-    caption = f"The verdict on each model as given, {overview.when(view)}."
+    caption = f"The verdict on each model as given, {overview.when(view)}. C is the C-index."
+    if view.folded and not view.settings.paper:
+        caption += " A verdict is on all folds together, and can reject where no single fold does."
     return Table(caption, ["Model", *(_heading(view, cohort) for cohort in view.cohorts)], rows)
 
 
@@ -59,8 +70,8 @@ def _grid_cell(run: RunView | None) -> Cell:
     facts = [f"C {wording.number(row['c_index'])}"] if row["c_index"] is not None else []
     if row["folds_tested"] and row["folds"] > 1:
         facts.append(f"{wording.folds_rejected(row)} folds rejected")
-    if run.other_failures:
-        facts.append("miscalibrated at another horizon")
+    if caveat := overview.caveat(run):
+        facts.append(caveat)
     return tabular.verdict(row, ", ".join(facts), anchor(run))
 
 
@@ -69,14 +80,14 @@ def headlines(view: View) -> Table:
     rows = []
     for run in view.runs:
         row = run.headline
-        elsewhere = "miscalibrated at another horizon" if run.other_failures else ""
-        cells = names(run, anchor(run)) | {"Verdict": tabular.verdict(row, elsewhere)}
+        cells = names(run, anchor(run)) | {"Verdict": tabular.verdict(row, overview.caveat(run))}
         cells |= {"C-index": c_index(row)} | _measures(row, "oe slope ici ipa") | _tests(row)
         for repair in run.repairs[:1]:
             gain = "" if repair["ipa"] is None else f"IPA {wording.number(repair['ipa'], 3)}"
             cells[wording.method_name(repair["method"])] = tabular.verdict(repair, gain)
         rows.append(cells)
-    return Table.of(f"Each model as given, {overview.when(view)}, with 95% intervals.", rows)
+    spread = ", and the C-index's SD over folds" * view.folded
+    return Table.of(f"Each model {overview.when(view)}, with 95% intervals{spread}.", rows)
 
 
 def by_horizon(run: RunView) -> Table:
@@ -89,7 +100,10 @@ def by_horizon(run: RunView) -> Table:
         | _tests(row)
         for row in _summary(run)
     ]
-    return Table.of("All folds together, with 95% intervals.", rows)
+    caption = "All folds together" if run.facts["folds"] > 1 else "All patients"
+    if run.audit.own_horizons:
+        caption += f" at {run.audit.moment(run.headline['horizon'])}, the median event time"
+    return Table.of(f"{caption}, with 95% intervals.", rows)
 
 
 def further(run: RunView) -> list[Table]:
@@ -122,7 +136,7 @@ def folds(run: RunView) -> Table:
     """Each fold of the model as given."""
     rows = [
         {"Fold": Cell(row["fold"])}
-        | ({"Horizon": _time(row["horizon"])} if run.audit.own_horizons else {})
+        | (horizon(run.audit, row) if run.audit.own_horizons else {})
         | _size(row)
         | _measures(row, "c_index oe slope")
         | decision(row)
@@ -131,7 +145,7 @@ def folds(run: RunView) -> Table:
     when = "its own median event time"
     if not run.audit.own_horizons:
         when = run.audit.moment(run.headline["horizon"])
-    return Table.of(f"Each fold as given, at {when}.", rows)
+    return Table.of(f"Each fold as given, at {when}.{small_folds([run])}", rows)
 
 
 def subgroups(run: RunView) -> Table:
@@ -144,28 +158,36 @@ def subgroups(run: RunView) -> Table:
         | _risks(row)
         | _measures(row, "oe slope")
         | {"Adjusted p": tabular.p_value(row["p_adjusted"])}
-        for row in run.rows("subgroups")
+        for row in run.groups
     ]
-    return Table.of("Subgroups.", rows)
+    caption = "Subgroups, with 95% intervals. Each takes its share of the same probabilities."
+    if len(rows) < len(run.rows("subgroups")):
+        caption += f" Groups of under {SMALLEST_GROUP} patients are only in subgroups.csv."
+    return Table.of(caption, rows)
 
 
 def comparisons(view: View, cohort: str) -> Table:
     """Paired differences between the models of one cohort, at its headline horizon."""
-    horizon = view.headline(cohort)
-    pairs: dict[tuple[str, ...], dict[str, Cell]] = {}
+    time = view.headline(cohort)
+    pairs: dict[tuple[Cell, Cell], dict[str, Cell]] = {}
+    why: dict[tuple[Cell, Cell], str] = {}
     table = view.results.comparisons
-    for row in table.filter(cohort=cohort, horizon=horizon).iter_rows(named=True):
+    for row in table.filter(cohort=cohort, horizon=time).iter_rows(named=True):
         a, b = (Cell(row[f"model_{k}"], wording.method_name(row[f"method_{k}"])) for k in "ab")
-        cells = pairs.setdefault((a.text, a.detail, b.text, b.detail), {"A": a, "B": b})
+        key = a, b
+        cells = pairs.setdefault(key, {"A": a, "B": b} | dict.fromkeys(_COMPARED, tabular.BLANK))
         name = _MEASURES[row["measure"]][0]
-        cells[name] = measure(row, "difference", 3)
+        cells[name] = measure(row, "difference", 4 if row["measure"] == "brier" else 3)
         cells[f"{name}, adjusted p"] = tabular.p_value(row["p_adjusted"])
-        if row["note"]:
-            cells["Note"] = Cell(row["note"], kind="prose")
-    caption = f"B minus A on the same patients at {view.moment(horizon)}, with 95% intervals."
+        why[key] = why.get(key) or (row["note"] or "").removeprefix("difference: ")
+    caption = (
+        f"B minus A on the same patients at {view.moment(time)}, with 95% intervals. B is better "
+        "where its Brier score is lower, or its C-index or AUC higher."
+    )
     if len(pairs) > _MOST_COMPARISONS:
         caption += f" These are the first of {len(pairs):,}; comparisons.csv has them all."
-    return Table.of(caption, list(pairs.values())[:_MOST_COMPARISONS])
+    rows = [cells | {"Note": Cell(why[key], kind="prose")} for key, cells in pairs.items()]
+    return Table.of(caption, rows[:_MOST_COMPARISONS])
 
 
 def controls(view: View) -> Table:
@@ -179,11 +201,36 @@ def controls(view: View) -> Table:
             "Median p": tabular.p_value(row["p_value"]),
         }
         | _measures(row, "c_index ipa oe")
-        | {"Mean gap": _share(row["mean_gap"]), "Note": Cell(row["note"] or "", kind="prose")}
+        | {"Mean gap": _share(row["mean_gap"]), "Note": _note(row)}
         for row in view.results.controls.to_dicts()
     ]
     caption = "Mean gap is between the Cox model's own risks and those of its KM shift."
     return Table.of(caption if view.results.controls["mean_gap"].count() else "", rows)
+
+
+def notes(run: RunView) -> dict[str, str]:
+    """Each note on a run's tables, once, with the rows that carry it."""
+    places = [(wording.method_name(row["method"]), row) for row in _summary(run)]
+    if run.facts["folds"] > 1:
+        places += [("single folds", row) for row in run.folds(run.method)]
+    places += [(f"{row['by']} {row['group']}", row) for row in run.groups]
+    about: dict[str, list[str]] = {}
+    for place, row in places:
+        for note in _notes(row):
+            about.setdefault(note, []).append(place)
+    return {note: wording.listed(distinct(where), 4) for note, where in about.items()}
+
+
+def _notes(row: Row) -> list[str]:
+    return [_with_headings(note) for note in (row["note"] or "").split("; ") if note]
+
+
+def _with_headings(note: str) -> str:
+    """A note that begins with columns of ``summary.csv``, under the page's names for them."""
+    columns, colon, reason = note.partition(": ")
+    known = _HEADINGS | {name: heading for name, (heading, _) in _MEASURES.items()}
+    said = ", ".join(known.get(name, name) for name in columns.split(", ")) + colon + reason
+    return said if said.startswith("p:") else said[0].upper() + said[1:]
 
 
 def control_tally(view: View) -> dict[str, str]:
@@ -201,12 +248,12 @@ def _summary(run: RunView) -> list[Row]:
 
 
 def _horizon_and_method(run: RunView, row: Row) -> dict[str, Cell]:
-    horizon = {} if run.audit.own_horizons else {"Horizon": _time(row["horizon"])}
-    return horizon | {"Method": Cell(wording.method_name(row["method"]))}
+    when = {} if run.audit.own_horizons else horizon(run.audit, row)
+    return when | {"Method": Cell(wording.method_name(row["method"]))}
 
 
-def _time(value: float | None) -> Cell:
-    return tabular.amount(wording.duration(value), value)
+def _note(row: Row) -> Cell:
+    return Cell("; ".join(_notes(row)), kind="prose")
 
 
 def _share(value: float | None) -> Cell:

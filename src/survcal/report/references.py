@@ -11,6 +11,8 @@ REFERENCES = {
     "1974;30:89-99.",
     "dagostino": "D'Agostino RB, Nam BH. Evaluation of the performance of survival analysis "
     "models: discrimination and calibration measures. Handbook of Statistics 2003;23:1-25.",
+    "fine": "Fine JP, Gray RJ. A proportional hazards model for the subdistribution of a competing "
+    "risk. J Am Stat Assoc 1999;94:496-509.",
     "ghawami": "Ghawami S. Good rankings, wrong probabilities: a calibration audit of multimodal "
     "cancer survival models. 2026.",
     "graf": "Graf E, Schmoor C, Sauerbrei W, Schumacher M. Assessment and comparison of prognostic "

@@ -11,7 +11,7 @@ from survcal.report.marks import Band, Chart, Histogram, Line, Mark, Scale
 from survcal.report.wording import printable
 
 _WIDTH, _HEIGHT = 250, 210
-_LEFT, _TOP, _RIGHT, _BOTTOM = 54, 6, 14, 42
+_LEFT, _TOP, _RIGHT, _BOTTOM = 54, 8, 18, 42
 _PIXELS_A_POINT = 1.35
 
 # Each marker's outline, from its centre.
@@ -116,8 +116,11 @@ def _stroke(path: str, line: Line) -> str:
 
 
 def _marker(across: float, down: float, line: Line) -> str:
-    size, name = (3, "") if line.width else (4.5, f"<title>{_text(line.label)}</title>")
+    size, edge, name = 3, "", ""
+    if not line.width:
+        size, edge = 5, ' stroke="#fff" stroke-width=".12"'
+        name = f"<title>{_text(line.label)}</title>"
     return (
         f'<path transform="translate({across:.1f},{down:.1f})scale({size})" '
-        f'd="M0,0{_SHAPES[line.shape or "o"]}" fill="{line.colour}">{name}</path>'
+        f'd="M0,0{_SHAPES[line.shape or "o"]}" fill="{line.colour}"{edge}>{name}</path>'
     )

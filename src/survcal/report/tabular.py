@@ -1,5 +1,6 @@
 """A table ready to be shown, and its Markdown and LaTeX forms."""
 
+import html
 import re
 from dataclasses import dataclass
 
@@ -9,9 +10,11 @@ from survcal.report.wording import printable
 
 # A float cannot break across pages, and about this many rows fill one.
 _ROWS_ON_A_PAGE = 35
+_LETTERS_ON_A_LINE = 70
 
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]|$~]")
-_MARKDOWN_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# "<0.001" opens no tag, and stays legible as plain text.
+_MARKDOWN_HTML = re.compile(r"[&>]|<(?!0\.001$)")
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 _GREEK += " mathit{o} pi rho varsigma sigma tau upsilon phi chi psi omega"
 _LATEX = str.maketrans(
@@ -131,7 +134,11 @@ def verdict(row: Row, detail: str = "", link: str = "") -> Cell:
 
 def markdown_text(text: str) -> str:
     """`text` so that Markdown shows it as it is."""
-    return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", printable(text)).translate(_MARKDOWN_ENTITIES)
+    return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", _MARKDOWN_HTML.sub(_entity, printable(text)))
+
+
+def _entity(found: re.Match[str]) -> str:
+    return html.escape(found[0])
 
 
 def markdown(table: Table) -> str:
@@ -149,9 +156,17 @@ def latex(table: Table, label: str) -> str:
     caption = rf"\caption{{{_latex_text(table.caption)}}}\label{{tab:{label}}}"
     head = [r"\toprule", header, r"\midrule"]
     size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    if sum(max(map(len, column)) for column in zip(*table.texts, strict=True)) > _LETTERS_ON_A_LINE:
+        size = r"\scriptsize\setlength{\tabcolsep}{3pt}"
     if len(body) <= _ROWS_ON_A_PAGE:
         lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", r"\centering" + size]
-        lines += [caption, rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\bottomrule"]
+        lines += [
+            caption + r"\smallskip",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *head,
+            *body,
+            r"\bottomrule",
+        ]
         lines += [r"\end{tabular}", r"\end{table}"]
     else:
         lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + size]

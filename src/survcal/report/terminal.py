@@ -74,26 +74,32 @@ def _parts(view: View) -> Iterator[RenderableType]:
         yield ""
     yield from _findings(view, "warning", "Warning", "bold yellow")
     yield from _findings(view, "info", "Note", "dim")
-    step = advice.steps(view)[0]
-    yield _labelled("Next", "bold", f"{step.action}. {step.reason}")
-    if step.command:
-        yield Padding.indent(text(step.command, "cyan"), len("Next: "))
+    for position, step in enumerate(advice.first_steps(view)):
+        yield _labelled("Then" if position else "Next", "bold", f"{step.action}. {step.reason}")
+        if step.command:
+            yield Padding.indent(text(step.command, "cyan"), len("Next: "))
 
 
-def _verdict(row: Row, mark: str = "") -> Text:
-    return text(row["verdict"] + mark, _STYLES.get(row["verdict"], ""))
+def _verdict(verdict: str, mark: str = "") -> Text:
+    return text(verdict + mark, _STYLES.get(verdict, ""))
 
 
 def _in_full(run: RunView) -> Iterator[RenderableType]:
-    yield Text.assemble(text(f"{run.name}: ", "bold"), _verdict(run.headline))
-    said = f"{run.headline['sentence']} {overview.also_failing(run)}"
-    yield Padding.indent(text(said), 2)
-    paper = run.audit.settings.paper
-    made = table(["Method", "Verdict"], list(_numbers(run.headline, paper)))
-    for row in (run.headline, *run.repairs):
-        made.add_row(
-            wording.method_name(row["method"]), _verdict(row), *_numbers(row, paper).values()
-        )
+    verdicts = overview.verdicts(run, run.method).items()
+    found = (Text.assemble(_verdict(verdict), text(f" {at}")) for verdict, at in verdicts)
+    yield Text.assemble(text(f"{run.name}: ", "bold"), Text("; ").join(found))
+    for said in filter(None, [*(row["sentence"] for row in run.told), overview.subgroups(run)]):
+        yield Padding.indent(text(said), 2)
+    paper, timed = run.audit.settings.paper, not run.audit.own_horizons
+    made = table(["Horizon"] * timed + ["Method", "Verdict"], list(_numbers(run.headline, paper)))
+    for horizon in sorted(row["horizon"] for row in run.told):
+        for row in run.rows("summary", horizon=horizon):
+            made.add_row(
+                *[wording.duration(horizon)] * timed,
+                wording.method_name(row["method"]),
+                _verdict(row["verdict"]),
+                *_numbers(row, paper).values(),
+            )
     yield Padding.indent(made, 2)
     yield ""
 
@@ -117,7 +123,7 @@ def _list(view: View) -> Iterator[RenderableType]:
     paper = view.settings.paper
     made = table(["Model", "Verdict"], list(_numbers(view.runs[0].headline, paper)))
     for run in view.runs:
-        verdict = _verdict(run.headline, "*" if run.other_failures else "")
+        verdict = _verdict(run.headline["verdict"], _mark(run))
         made.add_row(text(run.name), verdict, *_numbers(run.headline, paper).values())
     yield made
     yield from _footnotes(view)
@@ -130,14 +136,14 @@ def _grid(view: View) -> Iterator[RenderableType]:
         runs = [view.at(model, cohort) for cohort in view.cohorts]
         made.add_row(text(model), *(_cell(run, paper) if run else "" for run in runs))
     yield made
-    yield text("Each cell: folds rejected, then C-index." if paper else _SHORT_KEY, "dim")
+    key = ", ".join(f"{_SHORT[verdict]} = {verdict}" for verdict in overview.tally(view))
+    yield text("Each cell: folds rejected, then C-index." if paper else f"As given: {key}.", "dim")
     yield from _footnotes(view)
 
 
 # Five cohorts of whole verdicts would not fit 80 columns.
 _SHORT = {"miscalibrated": "miscal.", "uninformative": "uninf.", "inconclusive": "inconcl."}
 _SHORT |= {"not testable": "no test", "calibrated": "calib."}
-_SHORT_KEY = "Each cell: the verdict on the model as given."
 
 
 def _cell(run: RunView, paper: bool) -> Text:
@@ -146,14 +152,19 @@ def _cell(run: RunView, paper: bool) -> Text:
     if paper:
         folds = text(wording.folds_rejected(row), style)
         return Text.assemble(folds, " ", text(wording.number(row["c_index"], 3), "dim"))
-    return text(_SHORT[row["verdict"]] + ("*" if run.other_failures else ""), style)
+    return text(_SHORT[row["verdict"]] + _mark(run), style)
+
+
+def _mark(run: RunView) -> str:
+    return "*" if overview.elsewhere(run) else ""
 
 
 def _footnotes(view: View) -> Iterator[RenderableType]:
-    if any(run.other_failures for run in view.runs):
-        yield text("* Miscalibrated at another horizon.", "dim")
-    if folds := overview.fold_tally(view):
-        yield text(folds)
+    if any(map(_mark, view.runs)):
+        where = "at another horizon" + " or in a subgroup" * bool(view.settings.by)
+        yield text(f"* Miscalibrated {where}.", "dim")
+    if more := overview.beyond_the_tally(view):
+        yield text(more)
 
 
 def _findings(view: View, level: str, label: str, style: str) -> Iterator[RenderableType]:

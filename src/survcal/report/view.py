@@ -13,6 +13,7 @@ from survcal.report import wording
 
 _T = TypeVar("_T")
 _FEW = 6
+SMALLEST_GROUP = 5
 
 
 def distinct(values: Iterable[_T]) -> list[_T]:
@@ -51,6 +52,16 @@ class View:
         return self.settings.paper and not self.settings.horizons
 
     @property
+    def folded(self) -> bool:
+        """Whether any run is a cross-validation, and not one validation set."""
+        return any(run.facts["folds"] > 1 for run in self.runs)
+
+    @property
+    def one_headline(self) -> bool:
+        """Whether all cohorts have the same headline horizon."""
+        return len({self.headline(cohort) for cohort in self.cohorts}) == 1
+
+    @property
     def only_scores(self) -> bool:
         """Whether every model gives only a score."""
         return all(run.method == "km_shift" for run in self.runs)
@@ -81,9 +92,14 @@ class View:
             )
         return self._split[table]
 
-    def moment(self, time: float) -> str:
-        """A time as it stands in a sentence, in this audit's unit."""
-        return wording.moment(time, self.settings.time_unit)
+    def moment(self, *times: float) -> str:
+        """Times as they stand in a sentence, in this audit's unit."""
+        return wording.moments(times, self.settings.time_unit)
+
+    def label(self, model: str) -> str:
+        """A model's name in a figure, marked if it is a score among models that are not."""
+        score = any(run.model == model and run.method == "km_shift" for run in self.runs)
+        return f"{model} (KM shift)" if score and not self.only_scores else model
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,11 +144,32 @@ class RunView:
         failed = self.rows("summary", method=self.method, verdict="miscalibrated")
         return [row["horizon"] for row in failed]
 
+    @property
+    def told(self) -> list[Row]:
+        """The summaries to put in words: the first of `other_failures`, then the headline."""
+        first = self.other_failures[:1]
+        failed = [self.rows("summary", method=self.method, horizon=time)[0] for time in first]
+        return [*failed, self.headline]
+
+    @property
+    def groups(self) -> list[Row]:
+        """The rows of `subgroups` that may be shown."""
+        return _large_enough(self.rows("subgroups"))
+
+    def failing_groups(self, method: str) -> list[str]:
+        """The subgroups in which `method` is miscalibrated at some horizon."""
+        failed = matching(self.groups, method=method, verdict="miscalibrated")
+        return distinct(f"{row['by']} {row['group']}" for row in failed)
+
     def folds(self, method: str) -> list[Row]:
         """One row a fold, at the headline horizon, or at its own where each has one."""
-        if self.audit.own_horizons:
-            return self.rows("folds", method=method)
-        return self.rows("folds", method=method, horizon=self.headline["horizon"])
+        when = {} if self.audit.own_horizons else {"horizon": self.headline["horizon"]}
+        return _large_enough(self.rows("folds", method=method, **when))
+
+
+def _large_enough(rows: list[Row]) -> list[Row]:
+    """Leave out folds and groups so small that a row would describe a patient."""
+    return [row for row in rows if row["n"] >= SMALLEST_GROUP]
 
 
 def only(what: str, given: _T | None, choices: list[_T]) -> _T:

@@ -9,10 +9,10 @@ EMPTY = "\N{EN DASH}"
 
 VERDICTS = {
     "miscalibrated": "The probabilities disagree with what happened.",
-    "uninformative": "Not shown to be wrong, but no better than giving everyone the average risk.",
-    "inconclusive": "No error was found, but the sample is too small to rule one out.",
+    "uninformative": "Not shown wrong, but little or no better than one average risk for everyone.",
+    "inconclusive": "No error was found, but one beyond the margins could not be ruled out.",
     "not testable": "The data cannot support a test.",
-    "calibrated": "Any error is within the stated margins.",
+    "calibrated": "No error was found, and the 95% intervals lie within the margins.",
 }
 
 FORMS = {
@@ -89,11 +89,17 @@ def duration(value: float | None) -> str:
     return whole(value) if value is None or value >= 1000 else f"{value:.4g}"
 
 
-def moment(value: float, unit: str | None) -> str:
-    """A time as it stands in a sentence: "3 years", or "time 3" when the unit is unknown."""
+def moments(values: Sequence[float], unit: str | None) -> str:
+    """Times as they stand in a sentence: "3 and 5 years", or "time 3" when the unit is unknown."""
+    times = listed([duration(value) for value in values])
     if not unit:
-        return f"time {duration(value)}"
-    return f"{duration(value)} {unit.removesuffix('s') if value == 1 and len(unit) > 3 else unit}"
+        return f"{'time' if len(values) == 1 else 'times'} {times}"
+    return f"{times} {unit.removesuffix('s') if times == '1' and len(unit) > 3 else unit}"
+
+
+def moment(value: float, unit: str | None) -> str:
+    """One time as it stands in a sentence."""
+    return moments([value], unit)
 
 
 def counted(count: int, noun: str) -> str:

@@ -48,8 +48,10 @@ def line(mark: Line) -> Line2D:
         linewidth=mark.width,
         linestyle=(0, mark.dashes) if mark.dashes else "-",
         marker=mark.shape or "",
-        markersize=3.6 if mark.width else 5.5,
-        markeredgewidth=0,
+        markersize=3.6 if mark.width else 6.2,
+        # An edge keeps apart the points of models that all but coincide.
+        markeredgewidth=0 if mark.width else 0.4,
+        markeredgecolor="white",
         solid_capstyle="butt",
     )
 

@@ -1,6 +1,7 @@
 """The folder of figures: which sheets an audit gets, their names, and saving them."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
 from survcal.parallel import Failure, run_jobs
 from survcal.report import charts
@@ -17,6 +18,7 @@ from survcal.report.figures import matrices, sheets
 from survcal.report.figures.text import NORMAL, SMALL
 from survcal.report.marks import Chart
 from survcal.report.view import RunView, View
+from survcal.report.wording import printable
 
 _T = TypeVar("_T")
 Sheet = Callable[[], Figure]
@@ -57,6 +59,7 @@ _PER_MODEL: dict[str, Callable[[RunView], Chart]] = {
 def write_figures(view: View, directory: Path) -> list[str]:
     """Save every figure that the audit has something to draw in, and return the files' names."""
     directory.mkdir(parents=True, exist_ok=True)
+    _warn_of_missing_characters(view)
     jobs = {name: partial(_save, sheet, directory.resolve() / name) for name, sheet in plan(view)}
     workers = 1 if len(view.runs) < _WORTH_SHARING else None
     for result in run_jobs(jobs, workers=workers, description="Drawing figures").values():
@@ -67,23 +70,23 @@ def write_figures(view: View, directory: Path) -> list[str]:
 
 def plan(view: View) -> Iterator[tuple[str, Sheet]]:
     """Each sheet's file name and the function that makes it."""
+    shifted = view.only_scores and any(run.headline["folds_tested"] for run in view.runs)
+    scores = "Scores are read through the KM shift" * shifted
     for cohort, suffix in _suffixes(view.cohorts).items():
-        about = [cohort] if suffix else []
-        heading = ": ".join(about + ["scores read through the KM shift"] * view.only_scores)
+        heading = ". ".join(filter(None, [cohort if suffix else "", scores]))
         for name, make in _PER_MODEL.items():
             if name != "recalibration" or view.settings.calibrators:
                 yield from _panels(name + suffix, [*map(make, view.of_cohort(cohort))], heading)
-    for name, each in (
-        ("discrimination", charts.discrimination),
-        ("reconstruction", charts.reconstruction),
-    ):
-        yield from _panels(name, [each(view, cohort) for cohort in view.cohorts])
-    if view.results.summary["folds_tested"].sum():
+    points = [charts.discrimination(view, cohort) for cohort in view.cohorts]
+    yield from _panels("discrimination", points, scores)
+    yield from _panels("reconstruction", [charts.reconstruction(view, c) for c in view.cohorts])
+    if any(run.headline["folds_tested"] for run in view.runs):
         yield from _matrices(view)
 
 
 def _matrices(view: View) -> Iterator[tuple[str, Sheet]]:
-    maps = [matrices.failures(view, *block) for block in _blocks(view, _ROWS)]
+    wholes = [matrices.failures(view, *block) for block in _blocks(view, _ROWS)]
+    maps = [m.part(part) for m in wholes for part in _split([*range(len(m.columns))], _COLUMNS)]
     yield from _numbered("failures", [partial(sheets.failures, content) for content in maps])
     grids = [matrices.grid(view, *block) for block in _blocks(view, _COLUMNS)]
     yield from _numbered("grid", [partial(sheets.grid, content) for content in grids])
@@ -131,10 +134,26 @@ def _families() -> list[str]:
     return [name for name in _FONTS if name in installed]
 
 
+def _warn_of_missing_characters(view: View) -> None:
+    names = printable("".join([*view.models, *view.cohorts, view.settings.time_unit or ""]))
+    missing = {character for character in names if not character.isascii()}
+    for family in _families() if missing else ():
+        font = get_font(findfont(FontProperties(family=[family])))
+        missing = {each for each in missing if not font.get_char_index(ord(each))}
+    if missing:
+        warnings.warn(
+            f"The figures show {' '.join(sorted(missing))} as boxes. For Chinese, Japanese or "
+            f"Korean names, install one of these fonts: {', '.join(_FONTS[2:])}.",
+            stacklevel=2,
+        )
+
+
 @contextmanager
 def journal_style() -> Iterator[None]:
     """Matplotlib's settings for a sheet. A user's own must not change its bytes or its layout."""
-    with matplotlib.rc_context():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        # Matplotlib would warn of each character in each sheet. `write_figures` does so once.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE | {"font.family": _families()})
         yield

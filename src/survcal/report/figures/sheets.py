@@ -17,6 +17,7 @@ from survcal.report.figures.text import LINE, LITERAL, NORMAL, SMALL, fitted, he
 from survcal.report.marks import Chart, Line
 
 ONE_COLUMN, TWO_COLUMNS = 3.4, 7.0
+_MOST_ACROSS = 4
 _EDGE = 0.08
 _LEFT, _RIGHT, _GAP = 0.66, 0.17, 0.24
 _AXIS = 0.42
@@ -26,11 +27,14 @@ _LEGEND_ROW, _LEGEND_HANDLE = 0.155, 0.42
 def panels(charts: list[Chart], heading: str = "") -> Figure:
     """Charts side by side on shared scales, with one legend."""
     charts = marks.on_shared_scales(charts)
-    rows = math.ceil(len(charts) / 4)
+    rows = math.ceil(len(charts) / _MOST_ACROSS)
     columns = math.ceil(len(charts) / rows)
     width = ONE_COLUMN if columns == 1 else TWO_COLUMNS
     across = (width - _LEFT - _RIGHT - _GAP * (columns - 1)) / columns
     up = min(across, 2.5)
+    if columns == _MOST_ACROSS:
+        x, y = (replace(scale, most_steps=3) for scale in (charts[0].x, charts[0].y))
+        charts = [replace(chart, x=x, y=y) for chart in charts]
     titles = [fitted(chart.title, across, NORMAL) for chart in charts]
     subtitles = [fitted(chart.subtitle, across + 0.6 * _GAP, SMALL, 2) for chart in charts]
     heading = fitted(heading, width - _LEFT - _EDGE, NORMAL + 1, 2)
@@ -65,8 +69,8 @@ def failures(content: matrices.Failures) -> Figure:
     left = max(inches(name, NORMAL) for name in names) + 2 * _EDGE
     width = ONE_COLUMN if left + 0.8 * len(content.columns) < ONE_COLUMN else TWO_COLUMNS
     across, up = width - left - _EDGE, 0.36 * len(content.rows)
-    heads = [fitted(n, 0.94 * across / len(content.columns), NORMAL) for n in content.columns]
-    foot = height([fitted(content.title, across, NORMAL)]) + 2 * _EDGE
+    heads = content.headings(across)
+    foot = height([content.key(across)]) + 2 * _EDGE
     figure = Figure((width, foot + up + height(heads) + 2 * _EDGE))
     matrices.draw_failures(_axes(figure, left, foot, across, up), content)
     return figure
@@ -89,7 +93,7 @@ def grid(content: matrices.Grid) -> Figure:
         for label, line in chart.legend.items()
     }
     key_columns, key_height = _legend_shape(lines, width)
-    foot = 2 * _EDGE + key_height + LINE * (3 if width == ONE_COLUMN else 1)
+    foot = 2 * _EDGE + key_height + LINE + height([content.key(across)])
     figure = Figure((width, foot + up + height(names) + 2 * _EDGE))
     matrices.draw_grid(_axes(figure, left, foot, across, up), content)
     _legend(figure, lines, key_columns)
