@@ -10,6 +10,7 @@ from survcal.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Codes = NDArray[np.unsignedinteger]
 Texts = NDArray[np.str_]
 Rows = Ints | Bools | slice
 

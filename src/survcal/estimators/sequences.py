@@ -1,9 +1,8 @@
 """Sorting, runs of equal values and running sums: where large cohorts spend their time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from survcal.arrays import Bools, Floats, Ints
+from survcal.arrays import Bools, Codes, Floats, Ints
 
 # From this length on, the roundabout ways below repay their extra steps.
 _LONG = 4096
@@ -66,7 +65,7 @@ def running_count(flags: Bools) -> Ints:
     return np.add.accumulate(counts, out=counts)
 
 
-def edges_reached(values: Floats, edges: Floats) -> NDArray[np.unsignedinteger]:
+def edges_reached(values: Floats, edges: Floats) -> Codes:
     """How many of `edges` are at or below each value. For a few edges, it beats a search."""
     reached = np.zeros(len(values), np.min_scalar_type(len(edges) + 1))
     for edge in edges.tolist():

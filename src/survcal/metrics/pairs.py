@@ -43,13 +43,15 @@ def count_pairs(
         other = None if as_other is None else as_other[order]
         beaten_by, beats = np.empty((2, len(score)))
         place, *counts = _inversions(stage[order], as_case[order], other)
-        beaten_by[order[place]], beats[order[place]] = counts
+        rows = order.take(place)
+        beaten_by[rows], beats[rows] = counts
         tied = 0.0
     else:
         beaten_by, beats, tied = _with_ties(order, runs, stage, as_case, as_other)
 
-    at_stage, others = np.bincount(stage, as_case), np.bincount(stage, as_other)
-    earlier, later = (at_stage.cumsum() - at_stage)[stage], (others.sum() - others.cumsum())[stage]
+    earlier = running_sum(np.bincount(stage, as_case)).take(stage)
+    upto = running_sum(np.bincount(stage, as_other).astype(np.float64))
+    later = (upto[-1] - upto[1:]).take(stage)
     if as_other is not None:
         beaten_by, earlier = beaten_by * as_other, earlier * as_other
     return Pairs(as_case * beats + beaten_by, as_case * later + earlier, tied)
@@ -97,8 +99,8 @@ def _with_ties(
     """Merge patients who share a score and a stage into one cell, and count between cells."""
     bits = int(stage.max()).bit_length()
     key = np.arange(len(runs) - 1).repeat(np.diff(runs)) << bits | stage[order]
-    within = key.argsort()
-    order, key = order[within], key[within]
+    within, _ = sort(key.astype(np.float64))
+    order, key = order.take(within), key.take(within)
     starts = run_starts(key)
     key, sizes = key[starts[:-1]], np.diff(starts)
     case = np.add.reduceat(as_case[order], starts[:-1])
@@ -106,7 +108,7 @@ def _with_ties(
 
     # Cells of one score are in order of stage, so they make no inversions, only tied pairs.
     runs = run_starts(key >> bits)
-    before, upto = case.cumsum() - case, other.cumsum()
+    before, upto = running_sum(case)[:-1], running_sum(other)[1:]
     beaten_by = (before - before[runs[:-1]].repeat(np.diff(runs))) / 2
     beats = (upto[runs[1:] - 1].repeat(np.diff(runs)) - upto) / 2
     tied = 2 * float(case @ beats)
@@ -114,9 +116,9 @@ def _with_ties(
     beaten_by[place] += counts[0]
     beats[place] += counts[1]
 
-    by_patient = np.empty((2, len(stage)))
-    by_patient[0, order], by_patient[1, order] = beaten_by.repeat(sizes), beats.repeat(sizes)
-    return by_patient[0], by_patient[1], tied
+    cell = np.empty_like(order)
+    cell[order] = np.arange(len(sizes)).repeat(sizes)
+    return beaten_by.take(cell), beats.take(cell), tied
 
 
 def _inversions(stage: Ints, case: Floats, other: Floats | None) -> tuple[Ints, Floats, Floats]:

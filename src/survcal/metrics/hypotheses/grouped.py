@@ -1,9 +1,12 @@
 """The paper's test: observed against predicted risk in ten groups."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from survcal.arrays import Floats, Ints, Texts
+from survcal.arrays import Codes, Floats, Ints, Texts
 from survcal.errors import NotEstimable
+from survcal.estimators.sequences import edges_reached
 from survcal.metrics.hypotheses.result import TestResult
 from survcal.outcomes import Outcomes
 
@@ -22,44 +25,54 @@ def dagostino_nam(
     if o.competing or o.entry is not None:
         feature = "competing events" if o.competing else "delayed entry"
         raise NotEstimable(f"the D'Agostino-Nam test does not allow for {feature}")
-    group = _groups(risk, ids)
-    size = np.bincount(group)
+    falling = np.sort(risk)[::-1]
+    group, bounds = _groups(risk, falling, ids)
+    size = bounds[1:] - bounds[:-1]
     filled = size > 0
     df = int(np.count_nonzero(filled)) - 1
     if df < 1:
         raise NotEstimable("the predictions are too alike to be cut into groups")
     observed = _observed(o, group, size, horizon)[filled]
-    expected = np.bincount(group, risk)[filled] / size[filled]
+    expected = np.add.reduceat(falling, bounds[:-1][filled]) / size[filled]
     squares = size[filled] * (observed - expected) ** 2
     with np.errstate(divide="ignore", over="ignore"):
         terms = np.divide(squares, expected * (1 - expected), out=squares, where=squares > 0)
         return TestResult.chi_squared(terms.sum(), df)
 
 
-def _groups(risk: Floats, ids: Texts | None) -> Ints:
-    """Runs of near-equal size by falling risk, the larger runs first."""
-    order = np.argsort(-risk)
-    falling = -risk[order]
-    by_rank = np.repeat(
-        np.arange(_GROUPS), len(risk) // _GROUPS + (np.arange(_GROUPS) < len(risk) % _GROUPS)
-    )
-    if (falling[1:] == falling[:-1]).any():
-        if ids is None:
-            first, past = np.searchsorted(falling, falling), falling.searchsorted(falling, "right")
-            by_rank = by_rank[(first + past - 1) // 2]
-        else:
-            order = np.lexsort((ids, -risk))
-    group = np.empty_like(by_rank)
-    group[order] = by_rank
-    return group
+def _groups(risk: Floats, falling: Floats, ids: Texts | None) -> tuple[Codes, Ints]:
+    """Runs of near-equal size by falling risk, the larger first, and their bounds in that order."""
+    n, rising = len(risk), falling[::-1]
+    bounds = np.arange(_GROUPS + 1)
+    bounds = bounds * (n // _GROUPS) + np.minimum(bounds, n % _GROUPS)
+    inner = bounds[1 : min(n, _GROUPS)]
+    top = falling[inner]
+    first, past = n - rising.searchsorted(top, "right"), n - rising.searchsorted(top)
+    if ids is not None and (first < inner).any():
+        group = np.empty(n, np.uint8)
+        group[np.lexsort((ids, -risk))] = np.arange(_GROUPS).repeat(np.diff(bounds))
+        return group, bounds
+    # Equal predictions all go where the middle one of them would.
+    later = (first + past - 1) // 2 >= inner
+    inner[:] = np.where(later, first, past)
+    return len(top) - edges_reached(risk, np.where(later, np.nextafter(top, 2), top)), bounds
 
 
-def _observed(o: Outcomes, group: Ints, size: Ints, horizon: float) -> Floats:
-    """Every group's Kaplan-Meier risk in one pass, taking tied events one by one."""
-    early = np.flatnonzero(o.time <= horizon)
-    early = early[np.lexsort((~o.is_event[early], o.time[early], group[early].astype(np.int8)))]
-    within = group[early]
-    at_risk = size[within] - (np.arange(len(early)) - np.searchsorted(within, within))
-    survival = np.ones(len(size))
-    np.multiply.at(survival, within, 1 - o.is_event[early] / at_risk)
-    return 1 - survival
+def _observed(o: Outcomes, group: Codes, size: Ints, horizon: float) -> Floats:
+    """Every group's Kaplan-Meier risk, taking tied events one by one."""
+    early = (o.time <= horizon).nonzero()[0]
+    within = group.take(early)
+    order = within.argsort(kind="stable")
+    starts = within.take(order).searchsorted(np.arange(_GROUPS + 1, dtype=np.uint8))
+    # A time's bits sort as the time does. With no need of a sign, a last bit puts events first.
+    key = o.time.take(early).view(np.uint64) << 1
+    key |= ~o.is_event.take(early)
+    key = key.take(order)
+    for start, stop in pairwise(starts.tolist()):
+        key[start:stop].sort()
+    events = ((key & 1) == 0).nonzero()[0]
+    first = events.searchsorted(starts)
+    counts = first[1:] - first[:-1]
+    at_risk = (size + starts[:-1]).repeat(counts) - events
+    survival: Floats = np.multiply.reduceat(np.append(1 - 1 / at_risk, 1), first[:-1])
+    return np.where(counts > 0, 1 - survival, 0)
