@@ -44,15 +44,16 @@ def test_a_model_that_fails_only_in_subgroups_is_not_called_ready(unfair):
 
 
 def test_the_runs_that_a_step_counts_are_named(hostile):
-    verdict = pl.lit("inconclusive")
+    verdict = pl.when(model="=1+1").then(pl.lit("calibrated")).otherwise(pl.lit("inconclusive"))
     same = replace(
         hostile,
         summary=hostile.summary.with_columns(verdict=verdict),
         subgroups=hostile.subgroups.clear(),
     )
-    (step,) = steps(View(same))
-    assert step.action == "Gather more events for 8 model-cohort pairs"
-    assert all(f"{m} on {c}" in step.whom for m, c in hostile.runs["model", "cohort"].rows())
+    step, _ = steps(View(same))
+    assert step.action == "Gather more events for 6 model-cohort pairs"
+    for model, cohort in hostile.runs["model", "cohort"].rows():
+        assert (f"{model} on {cohort}" in step.whom) == (model != "=1+1")
 
 
 def test_a_score_is_asked_for_its_probabilities(demo):

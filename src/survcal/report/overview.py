@@ -186,8 +186,9 @@ def _cohort(view: View, cohort: str | None) -> str | None:
 
 
 def unnamed(runs: list[RunView]) -> str:
-    """The names that `names` only counts."""
-    return listed([run.name for run in runs]) if len(runs) > _MOST_NAMED else ""
+    """The names that `names` only counts, unless those are all of the audit's."""
+    some = _MOST_NAMED < len(runs) < len(runs[0].audit.runs)
+    return listed([run.name for run in runs]) if some else ""
 
 
 def names(runs: list[RunView]) -> str:

@@ -24,6 +24,7 @@ class Picture:
 def page(view: View, methods: Methods, manifest: str) -> str:
     """The whole page. `manifest` is kept in it, to say which files were written beside it."""
     scatter = marks.on_shared_scales([charts.discrimination(view, c) for c in view.cohorts])
+    controls = [charts.reconstruction(view, cohort) for cohort in view.cohorts]
     return render(
         "report.html",
         view=view,
@@ -35,7 +36,7 @@ def page(view: View, methods: Methods, manifest: str) -> str:
         scatter=_pictures([(chart.title, chart) for chart in scatter]),
         scatter_legend={label: line for chart in scatter for label, line in chart.legend.items()},
         reconstruction=_pictures(
-            [(c.title, c) for c in (charts.reconstruction(view, cohort) for cohort in view.cohorts)]
+            [(" on ".join(filter(None, ["The Cox control", c.title])), c) for c in controls]
         ),
     )
 

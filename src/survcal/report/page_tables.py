@@ -27,7 +27,8 @@ _MEASURES = {
 }
 _COMPARED = [name + end for name in ("Brier", "C-index", "AUC") for end in ("", ", adjusted p")]
 _HEADINGS = {
-    "p_value": "p",
+    "p_value": "P-value",
+    "mean_gap": "Mean gap",
     "d_calibration_p": "D-cal. p",
     "a_calibration_p": "A-cal. p",
     "effective_n": "Effective n",
@@ -87,7 +88,9 @@ def headlines(view: View) -> Table:
             cells[wording.method_name(repair["method"])] = tabular.verdict(repair, gain)
         rows.append(cells)
     spread = ", and the C-index's SD over folds" * view.folded
-    return Table.of(f"Each model {overview.when(view)}, with 95% intervals{spread}.", rows)
+    when = "at its cohort's median event time" if view.own_horizons else overview.when(view)
+    caption = f"Each model {when}, with 95% intervals{spread}."
+    return Table.of(caption + " Folds are tested at their own medians." * view.own_horizons, rows)
 
 
 def by_horizon(run: RunView) -> Table:
@@ -126,9 +129,10 @@ def further(run: RunView) -> list[Table]:
         }
         for row in _summary(run)
     ]
+    unadjusted = "" if run.audit.settings.paper else ", with unadjusted p-values"
     return [
         Table.of("Discrimination, overall error and usefulness.", ranking),
-        Table.of("Further measures of calibration. These p-values are unadjusted.", calibration),
+        Table.of(f"Further measures of calibration{unadjusted}.", calibration),
     ]
 
 
@@ -230,7 +234,7 @@ def _with_headings(note: str) -> str:
     columns, colon, reason = note.partition(": ")
     known = _HEADINGS | {name: heading for name, (heading, _) in _MEASURES.items()}
     said = ", ".join(known.get(name, name) for name in columns.split(", ")) + colon + reason
-    return said if said.startswith("p:") else said[0].upper() + said[1:]
+    return said[0].upper() + said[1:]
 
 
 def control_tally(view: View) -> dict[str, str]:
