@@ -17,7 +17,7 @@ from survcal.outcomes import Outcomes
 
 _CELLS = 100
 # Few enough rows for the cache; a power of two would make its columns collide there.
-_CHUNK = 3000
+_CHUNK = 1500
 # Row k is 1 at the k-th time of the grid and after.
 _FROM_CELL = np.triu(np.ones((_CELLS + 1, _CELLS)))
 # Follow-up supports the integral for as long as no patient has to stand for more than this many.
