@@ -110,7 +110,7 @@ def test_of_mmp_s_reruns_the_latest_is_read_and_other_settings_are_other_models(
     layouts.mmp(tmp_path, "24-06-01-09-00-00", folds=[0], scale=2)
     study = read_study(tmp_path)
     assert study.runs[0].folds[0].sample.predictions.log_hazard[0] == pytest.approx(-0.25)
-    assert "of 2 runs of fold 0, read the latest" in study.notes[0]
+    assert study.notes[0].endswith("read the latest: 24-06-01-09-00-00 for fold 0.")
 
     layouts.mmp(tmp_path, "24-07-01-09-00-00", loss_fn="nll")
     forms = {r.model: r.folds[0].sample.predictions.form for r in read_study(tmp_path).runs}

@@ -71,9 +71,11 @@ def test_row_order_changes_nothing_in_wide_or_long_form(order):
         ("114,", ",", "row 5, column 'id': an empty cell is not an identifier"),
     ],
 )
-def test_a_bad_cell_is_named_by_file_row_and_column(old, new, message, tmp_path):
+def test_a_bad_cell_is_named_by_file_row_and_column(old, new, message, cli, tmp_path):
     path = write(tmp_path, CLEAN.replace(old, new))
-    assert refusal(path).startswith(f"{path}, {message}")
+    status, out, err = cli("audit", path, "--out", tmp_path / "out")
+    assert (status, out) == (2, "") and err.startswith(f"survcal: {path}, {message}")
+    assert not (tmp_path / "out").exists()
 
 
 BINS = {"time": [1, 2], "event": [1, 0], "hazard_1": [0.5, 0.5], "hazard_2": [0.5, 0.5]}

@@ -14,6 +14,7 @@ import xlsxwriter
 
 from survcal.files import write_csv
 from survcal.readers import read_study, read_table
+from survcal.readers.tables import delimited
 from tests.readers.tables import CLEAN, numbers, only_sample, refusal, write
 
 LINES = CLEAN.splitlines()
@@ -114,6 +115,11 @@ def test_a_saved_form_reads_as_the_clean_file(form, clean, tmp_path):
     assert numbers(read_study(write(tmp_path, SAVED[form]))) == clean
 
 
+def test_cells_that_span_lines_are_read_in_batches(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BATCH_CELLS", 20)
+    assert numbers(read_study(write(tmp_path, SAVED["a line break in a cell"]))) == clean
+
+
 def test_frames_read_as_the_clean_file(clean):
     plain = pd.read_csv(io.StringIO(CLEAN), dtype={"id": str})
     frames = [
@@ -185,6 +191,7 @@ def test_labels_that_survcal_guarded_from_spreadsheets_come_back(tmp_path):
         ('time,event,risk,note\n1,1,2,"a\nb"\n2,x,1,c\n', "row 4, column 'event'"),
         ("time,event,risk\n1,1,0,5\n2,0,0,25\n", "row 2: has 4 cells, but the header has 3"),
         ("time,event,risk,age\n1,1,0.3,50\n2,0,0.", "row 3: has 3 cells, but the header has 4"),
+        ("id,age,size\na,50,2\nb,3\n", "row 3: has 2 cells, but the header has 3"),
         ("time,event,risk,note\n1,1,2,\n2,0,0,5,\n", "row 3: has 5 cells"),
         ("time;event;risk\n1.250;1;2\n30;0;1\n", "could be a decimal or a number in"),
         ('time,event,risk,note\n1,1,2,"open\n2,0,1,b\n', "row 2: cannot be split"),

@@ -30,6 +30,7 @@ from survcal.study import Fold, Sample
 _ENTRIES = ("all_event_times", "all_censorships", "all_risk_scores")
 # Colons are illegal on Windows, so a copied folder may have anything in their place.
 _TIMESTAMP = re.compile(r"\d\d(-\d\d){5}$")
+_STAMP_LENGTH = len("yy-mm-dd-HH-MM-SS")
 _FOLD = re.compile(r"k=(\d{1,3})")
 _MEANING = {"loss_fn", "target_col"}
 _INCIDENTAL = re.compile("results_dir|num_workers|overwrite|print_every|wandb.*")
@@ -53,11 +54,13 @@ def find(files: Sequence[Path]) -> Iterator[Found]:
             runs.setdefault(settings, []).append(attempt)
         for settings, alike in runs.items():
             latest = {attempt.fold: attempt.path for attempt in alike}
-            notes = [
-                f"MMP: of {count} runs of fold {fold}, read the latest, {latest[fold].parent.name}."
+            reruns = ", ".join(
+                f"{latest[fold].parent.name[-_STAMP_LENGTH:]} for fold {fold}"
                 for fold, count in Counter(attempt.fold for attempt in alike).items()
                 if count > 1
-            ]
+            )
+            note = f"MMP on {cohort or 'all'}: of several runs, read the latest: {reruns}."
+            notes = [note] if reruns else []
             details = [*words_of(experiment), *settings]
             yield Found("MMP", cohort, details, latest, partial(_read, alike[0].config), notes)
 

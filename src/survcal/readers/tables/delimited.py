@@ -11,11 +11,13 @@ import polars as pl
 
 from survcal.arrays import Ints
 from survcal.errors import InputError
-from survcal.readers import limits
+from survcal.readers import limits, names
 from survcal.readers.tables.grid import HEAD_ROWS, below_header, filled, find_header, no_table
 
 SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
+# As Python objects, cells take ten times the memory that they do in a frame.
+_BATCH_CELLS = 2**20
 
 
 class _Layout(NamedTuple):
@@ -45,7 +47,7 @@ def read_delimited(text: bytes, name: str, hints: Sequence[str]) -> tuple[pl.Dat
     if grid is not None and grid.height == lines and _is_full(grid, text, start, layout.separator):
         rows = np.arange(lines) + layout.header_end + 1
     else:
-        grid, rows = _split_carefully(text[start:].decode(), layout, name)
+        grid, rows = _split_carefully(text[start:], layout, name)
     return *below_header(grid, layout.header, rows), layout.separator
 
 
@@ -99,13 +101,14 @@ def _is_full(grid: pl.DataFrame, text: bytes, start: int, separator: str) -> boo
     return bool(between == rows * (grid.width - 1))
 
 
-def _split_carefully(body: str, layout: _Layout, name: str) -> tuple[pl.DataFrame, Ints]:
+def _split_carefully(body: bytes, layout: _Layout, name: str) -> tuple[pl.DataFrame, Ints]:
     """Read cells that span lines, and name the line of a row that cannot be read."""
     # A space after a closing quote is harmless, but a strict reader would refuse it.
-    body = re.sub(rf'" +(?=[{layout.separator}\n]|$)', '"', body)
-    stream = io.StringIO(body)
+    body = re.sub(rf'" +(?=[{layout.separator}\n]|$)'.encode(), b'"', body)
+    stream = map(bytes.decode, io.BytesIO(body))
     reader = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    rows, starts, widths, line = [], [], [], layout.header_end + 1
+    rows: list[list[str | None]] = []
+    batches, starts, widths, line = [], [], [], layout.header_end + 1
     try:
         for row in reader:
             if filled(row[layout.width :]):
@@ -115,6 +118,9 @@ def _split_carefully(body: str, layout: _Layout, name: str) -> tuple[pl.DataFram
                 rows.append(cells + [None] * (layout.width - len(cells)))
                 starts.append(line)
                 widths.append(len(row))
+            if len(rows) * layout.width > _BATCH_CELLS:
+                batches.append(pl.DataFrame(rows, _schema(layout), orient="row"))
+                rows = []
             line = layout.header_end + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -122,12 +128,14 @@ def _split_carefully(body: str, layout: _Layout, name: str) -> tuple[pl.DataFram
             "mark that is not closed."
         ) from None
     # Among patients, a cell too few or too many shifts the rest. Lists of genes may be ragged.
-    if layout.known_names > 2 and widths:
+    roles = filter(None, map(names.role_of, layout.header))
+    if widths and (layout.known_names > 2 or any(role == "id" for role, _ in roles)):
         named = max(place for place, header in enumerate(layout.header, 1) if header.strip())
         usual = layout.width if layout.width in widths or widths[0] < named else widths[0]
         for position in np.flatnonzero(np.array(widths) != usual)[:1]:
             raise _uneven(name, starts[position], widths[position], layout)
-    return pl.DataFrame(rows, _schema(layout), orient="row"), np.array(starts, dtype=np.int64)
+    batches.append(pl.DataFrame(rows, _schema(layout), orient="row"))
+    return pl.concat(batches), np.array(starts, dtype=np.int64)
 
 
 def _uneven(name: str, line: int, cells: int, layout: _Layout) -> InputError:

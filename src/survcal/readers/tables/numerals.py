@@ -30,6 +30,14 @@ def _marks_in(cells: pl.Series) -> set[str]:
     return {m for m in _OTHER if clear.str.contains(pattern.format(m, _OTHER[m])).any()}
 
 
+def with_commas(cells: pl.Series) -> pl.Series | None:
+    """What `parse` gives, sooner, if every cell is a plain number with at most a decimal comma."""
+    if cells.str.contains(".", literal=True).any():
+        return None
+    values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return values if values.null_count() == cells.null_count() else None
+
+
 def parse(cells: pl.Series, table_marks: frozenset[str]) -> pl.Series:
     """The value of each cell; null where it is not a number, or could be either of two."""
     truth = cells.str.to_lowercase()

@@ -173,6 +173,8 @@ class Table:
             sure = cells.dtype != pl.String or self.marks == {"."}
             if sure or not (self.marks or (numbers > np.floor(numbers)).any()):
                 return numbers, None
+        if self.marks == {","} and (plain := numerals.with_commas(cells)) is not None:
+            return plain.to_numpy(), None
         cells = self._strings(column)
         numbers = numerals.parse(cells, self.marks).to_numpy()
         return numbers, np.isnan(numbers) & ~cells.str.contains(_MISSING).fill_null(True).to_numpy()
