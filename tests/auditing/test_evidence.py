@@ -156,3 +156,9 @@ def test_a_model_is_interpolated_only_to_horizons_that_were_asked_for():
         assert found.filter(model="late", horizon=0.5)["sentence"].str.contains("only other").all()
     asked = survcal.audit(late, horizons=[0.5, 4], recalibrate="none").summary
     assert asked["note"].str.contains("interpolated").fill_null(False).to_list() == [True, False]
+
+
+def test_a_pooled_slope_that_only_reflects_the_folds_is_explained():
+    audit = survcal.audit(scores(weibull(signal=0)), horizons=1)
+    assert "between folds" in row(audit.summary, method="recalibrated")["note"]
+    assert "between folds" not in survcal.audit(weibull(), horizons=1).summary["note"][0]

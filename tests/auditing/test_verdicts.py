@@ -100,3 +100,44 @@ def test_neither_a_small_sample_nor_a_rare_event_makes_a_model_uninformative(
     found = {"horizon": 1, "reject": False, "predicted": observed, "observed": observed}
     found |= {"ipa": ipa, "ipa_lower": -0.01, "ipa_upper": ipa_upper}
     assert judge(found, Settings(), score_only=False)[0] == verdict
+
+
+def warnings_about(table, **options):
+    found = survcal.audit(table, recalibrate="none", **options).findings.filter(level="warning")
+    return dict(found.select("kind", "message").rows())
+
+
+@pytest.mark.parametrize("form", [scores, lambda table: table])
+def test_a_flipped_event_flag_is_found_though_the_ranking_is_no_worse_than_chance(form):
+    table = form(weibull(seed=2))
+    assert warnings_about(table) == {}
+    assert (
+        "changed places"
+        in warnings_about(table.with_columns(event=1 - pl.col("event")))["backwards"]
+    )
+
+
+@pytest.mark.parametrize("protocol", ["default", "paper"])
+def test_times_in_two_units_are_found(protocol):
+    table = weibull()
+    assert warnings_about(table, protocol=protocol) == {}
+    in_days = table.with_columns(pl.col("time") * 30)
+    assert "curves end at 1," in warnings_about(in_days, protocol=protocol)["unit"]
+    hazards = scores(table, "logit_1").with_columns(edge_1=60, edge_2=90, logit_2=0)
+    assert "curves begin at 60" in warnings_about(hazards)["unit"]
+
+
+def test_a_true_model_of_an_early_horizon_is_not_taken_for_another_unit():
+    assert warnings_about(weibull(3000, times=[0.1])) == {}
+
+
+def test_curves_that_cross_are_not_taken_for_backwards():
+    curves = {"S(2)": [0.6, 0.7, 0.8, 0.9], "S(4)": [0.58, 0.56, 0.54, 0.52]}
+    table = pl.DataFrame({"time": [1, 2, 3, 4], "event": [1, 1, 1, 0]} | curves)
+    assert "backwards" not in warnings_about(table, horizons=4)
+
+
+def test_the_share_of_tied_pairs_is_reported():
+    table = pl.DataFrame({"time": [1, 2, 3, 4], "event": [1, 1, 0, 0], "risk": [2, 1, 1, 1]})
+    found = survcal.audit(table, horizons=2.5, recalibrate="none").summary
+    assert found.select("c_index", "c_index_ties").row(0) == pytest.approx((0.8, 0.4))

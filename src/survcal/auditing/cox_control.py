@@ -52,7 +52,7 @@ def cox_controls(
     drawn = {"cox": own, "cox_km_shift": shifted, "shuffled": shuffled(own, settings.seed)}
     for control, group in drawn.items():
         found = evaluate(Folds(group), horizon, settings, each_fold=False)
-        for line in plotted.bins(found, group, each_fold=True):
+        for line in plotted.bins(found, each_fold=True):
             yield "control_bins", key | {"control": control} | line
 
 
@@ -66,10 +66,12 @@ def _fit(run: Run, fold: Fold, covariates: Covariates, paper: bool) -> tuple[Sco
     if not len(sample) or not len(x):
         raise NotEstimable("no patient's `id` is in the covariate table")
     outcomes = Outcomes.concat([part.outcomes for part, _ in training])
+    if outcomes.competing:
+        raise NotEstimable("a Cox model of one cause gives no probability when others compete")
     x, new = _most_variable(x, new)
     coefficients = _ridge_coefficients(outcomes, x, paper)
     score = new @ coefficients
-    curves = attempt(cox_curves, outcomes, x @ coefficients, score)
+    curves = cox_curves(outcomes, x @ coefficients, score)
     own = Scored(fold.name, sample.outcomes, curves, score, sample.ids)
     return own, replace(own, curves=attempt(km_shift, outcomes, score))
 

@@ -1,5 +1,6 @@
 """One model under one method at one horizon: a row for each fold, and one for them all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -17,8 +18,9 @@ from survcal.metrics.hypotheses import detectable_error
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The rows, and the pooled sample and risks that `summary` describes."""
+    """The folds with their rows, and the pooled sample and risks that `summary` describes."""
 
+    parts: Sequence[Scored]
     folds: list[Cells]
     summary: Cells
     tests: FoldTests
@@ -53,6 +55,11 @@ def evaluate(
     if 0 < len(usable) < len(risks):
         missing = next(each for each in risks if isinstance(each, NotEstimable))
         summary.remark(f"only {len(usable)} of the {len(risks)} folds are pooled, as {missing}")
+    if len(usable) > 1 and _vary_between_folds(list(usable.values())):
+        summary.remark(
+            "the predictions differ more between folds than within them, and each fold's were "
+            "fitted on the others, which pulls the pooled slope and AUC down"
+        )
 
     for row, test in zip(rows, tests.folds, strict=True):
         if result := row.keep("p_value", test):
@@ -62,7 +69,13 @@ def evaluate(
                 "p_value": result.p_value,
             }
     _add_combined_test(summary, tests, pooled, risk, horizon)
-    return Evaluation(rows, summary, tests, pooled, risk)
+    return Evaluation(folds.parts, rows, summary, tests, pooled, risk)
+
+
+def _vary_between_folds(risks: list[Floats]) -> bool:
+    within = sum(len(each) * each.var() for each in risks)
+    pooled = np.concatenate(risks)
+    return bool(len(pooled) * pooled.var() > 2 * within + 1e-12)
 
 
 def _fold_row(

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from survcal.auditing import slips
 from survcal.auditing.controls import VISIBLE_SPREAD
+from survcal.auditing.evaluation import Evaluation
 from survcal.auditing.horizons import Horizons
 from survcal.auditing.tables import Row
 from survcal.study import Run
@@ -20,8 +22,7 @@ def past_follow_up(horizons: Sequence[float], follow_up: float) -> str:
     """Why horizons beyond the longest follow-up are not audited."""
     return (
         f"Horizon {', '.join(f'{time:g}' for time in horizons)} lies beyond the longest follow-up, "
-        f"{follow_up:g}. This is often a wrong unit: horizons, and the t of S(t), must be in the "
-        "unit of the `time` column (days, months or years)."
+        f"{follow_up:g}. {slips.SAME_UNIT}"
     )
 
 
@@ -42,16 +43,13 @@ def about_cohort(runs: Sequence[Run], horizons: Horizons) -> Iterator[Row]:
             yield finding("warning", "missing_fold", message, run)
 
 
-def about_run(run: Run, headline: Row) -> Iterator[Row]:
-    """What the model's form implies, and what its `headline` summary row shows."""
-    if _backwards(headline):
-        message = (
-            "The predictions rank patients backwards: those called safer have the event sooner. "
-            "The usual causes are survival given as risk (or risk as survival), and a flipped "
-            "event flag (`event` is 1 for the event, `censorship` is 1 for censored). Check "
-            "both before reading any verdict."
-        )
+def about_run(run: Run, found: Evaluation) -> Iterator[Row]:
+    """What the model's form implies, and what was `found` at the headline horizon."""
+    headline = found.summary.values
+    if message := slips.ranks_backwards(found):
         yield finding("warning", "backwards", message, run)
+    if message := slips.in_another_unit(run, headline):
+        yield finding("warning", "unit", message, run)
     if run.outcomes.competing and run.form in ("survival", "hazards"):
         message = (
             "Event codes of 2 and up are competing events, so one minus the predicted survival "
@@ -61,13 +59,13 @@ def about_run(run: Run, headline: Row) -> Iterator[Row]:
         yield finding("warning", "competing", message, run)
     if run.form == "risk":
         message = (
-            "A score has no probabilities of its own. km_shift, the paper's reconstruction, "
+            "A score has no probabilities of its own. The paper's KM shift (km_shift) "
             "assumes that it is a log hazard ratio, so its verdict changes if the score is "
             "rescaled. The default calibrator assumes only that higher is worse."
         )
         yield finding("info", "score_only", message, run)
     spread = headline.get("predicted_sd")
-    if spread is not None and spread < VISIBLE_SPREAD * min(1, 10 * headline["predicted"]):
+    if spread is not None and spread <= VISIBLE_SPREAD * min(1, 10 * headline["predicted"]):
         message = "The predictions are all but constant, so passing a calibration test says little."
         yield finding("info", "constant", message, run)
     if (events := headline["events_by_horizon"]) < _FEW_EVENTS:
@@ -76,13 +74,3 @@ def about_run(run: Run, headline: Row) -> Iterator[Row]:
             "calibration curve or the intervals."
         )
         yield finding("warning", "few_events", message, run)
-
-
-def _backwards(row: Row) -> bool:
-    c_index, upper, slope = row.get("c_index"), row.get("c_index_upper"), row.get("slope_upper")
-    if c_index is None:
-        return False
-    surely = c_index < 0.48 and upper is not None and upper < 0.5
-    # A `risk` column can rank well beside probabilities that run the wrong way.
-    reversed_probabilities = c_index > 0.55 and slope is not None and slope < 0
-    return surely or c_index <= 0.3 or reversed_probabilities

@@ -20,7 +20,10 @@ CONCORDANCES = ("c_index", "uno_c", "antolini_c")
 
 def measure_ranking(cells: Cells, part: Scored, risk: Risk, horizon: float, paper: bool) -> None:
     """The concordances of one fold."""
-    cells.put("c_index", part.c_index(risk, horizon))
+    c_index = part.c_index(risk, horizon)
+    cells.put("c_index", c_index)
+    if not isinstance(c_index, NotEstimable):
+        cells.values["c_index_ties"] = c_index.tied_share
     if not paper:
         ranking = part.ranking(risk, horizon)
         cells.put("uno_c", attempt(metrics.uno_c, part.outcomes, ranking, horizon))
@@ -33,11 +36,14 @@ def average_folds(cells: Cells, folds: Sequence[Cells], name: str) -> None:
     if not found:
         cells.put(name, NotEstimable(folds[0].reason(name)))
         return
-    cells.put(name, _mean(found))
+    cells.put(name, mean_estimate(found))
     if len(found) < len(folds):
         cells.remark(f"{name} is the mean of {len(found)} of the {len(folds)} folds")
-    if name == "c_index" and len(found) > 1:
-        cells.values["c_index_sd"] = float(np.std([each.value for each in found], ddof=1))
+    if name == "c_index":
+        ties = [fold.values["c_index_ties"] for fold in folds if name in fold.estimates]
+        cells.values["c_index_ties"] = sum(ties) / len(ties)
+        if len(found) > 1:
+            cells.values["c_index_sd"] = float(np.std([each.value for each in found], ddof=1))
 
 
 def measure_probabilities(
@@ -79,7 +85,12 @@ def measure_ibs(cells: Cells, part: Scored, end: float) -> None:
         cells.values["ibs_end"] = found.end
 
 
-def _mean(estimates: Sequence[Estimate]) -> Estimate:
+def in_groups(o: Outcomes, risk: Floats, horizon: float) -> metrics.BinnedCalibration:
+    """Calibration in ten groups, or in fewer where a group would be little more than a patient."""
+    return metrics.binned_calibration(o, risk, horizon, min(max(len(o) // 3, 1), 10))
+
+
+def mean_estimate(estimates: Sequence[Estimate]) -> Estimate:
     """The mean of estimates from separate patients."""
     value = sum(each.value for each in estimates) / len(estimates)
     parts = [each.influence for each in estimates if each.influence is not None]
@@ -92,7 +103,7 @@ def _measure_further(
     cells: Cells, part: Scored, risk: Floats, horizon: float, threshold: float | None
 ) -> None:
     o = part.outcomes
-    cells.bins = cells.keep("ece", attempt(metrics.binned_calibration, o, risk, horizon))
+    cells.bins = cells.keep("ece", attempt(in_groups, o, risk, horizon))
     if cells.bins is not None:
         cells.put("ece", cells.bins.ece)
         cells.put("mce", cells.bins.mce)

@@ -81,7 +81,7 @@ def _far_between(run: Run, horizon: float) -> bool:
         if (
             curves is not None
             and horizon < curves.end
-            and np.abs(curves.times / horizon - 1).min() > _NEAR
+            and np.abs(curves.times - horizon).min() > _NEAR * horizon
         ):
             return True
     return False

@@ -1,6 +1,6 @@
 """The rows that figures draw. Each function yields rows without their model, cohort and method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from survcal import metrics
 from survcal.arrays import Floats, Ints
 from survcal.auditing.cells import Cells, attempt
 from survcal.auditing.evaluation import Evaluation
+from survcal.auditing.measuring import in_groups
 from survcal.auditing.scored import Scored
 from survcal.auditing.tables import Row
 from survcal.errors import NotEstimable
@@ -17,18 +18,16 @@ _THRESHOLDS = 20
 _TIMES = 10
 
 
-def bins(found: Evaluation, parts: Sequence[Scored], *, each_fold: bool) -> Iterator[Row]:
+def bins(found: Evaluation, *, each_fold: bool) -> Iterator[Row]:
     """Observed against predicted risk in groups, pooled and for each of several folds."""
     yield from _bins(found.summary, found.pooled, found.risk, None)
-    if each_fold and len(parts) > 1:
-        for row, part, risk in zip(found.folds, parts, found.tests.risks, strict=True):
+    if each_fold and len(found.parts) > 1:
+        for row, part, risk in zip(found.folds, found.parts, found.tests.risks, strict=True):
             yield from _bins(row, part, risk, part.fold)
 
 
 def _bins(row: Cells, part: Scored, risk: Floats | NotEstimable, fold: str | None) -> Iterator[Row]:
-    groups = row.bins or attempt(
-        metrics.binned_calibration, part.outcomes, risk, row.values["horizon"]
-    )
+    groups = row.bins or attempt(in_groups, part.outcomes, risk, row.values["horizon"])
     if not isinstance(groups, NotEstimable):
         yield from _rows(
             {"fold": fold},

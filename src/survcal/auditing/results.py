@@ -76,8 +76,9 @@ class Results:
             chosen: dict[str, Any] = {
                 k: tuple(v) if isinstance(v, list) else v for k, v in stored["settings"].items()
             }
+            chosen["margins"] = Margins(**chosen["margins"])
             return cls(
-                settings=Settings(**chosen | {"margins": Margins(**chosen["margins"])}),
+                settings=Settings(**chosen),
                 inputs=tuple(Source(**source) for source in stored["inputs"]),
                 versions=stored["versions"],
                 **{name: frame(name, stored[name]) for name in SCHEMAS},

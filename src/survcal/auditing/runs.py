@@ -46,10 +46,10 @@ def audit_run(run: Run, horizons: Horizons, settings: Settings) -> RunAudit:
             audit.add("folds", key, (row.row() | {"pooled_at": horizon} for row in found.folds))
             audit.add("summary", key | {"headline": headline}, [found.summary.row()])
             at = key | {"horizon": horizon}
-            audit.add("bins", at, plotted.bins(found, folds.parts, each_fold=headline))
+            audit.add("bins", at, plotted.bins(found, each_fold=headline))
             if headline and method == base:
-                audit.add("controls", at, _controls(folds.at(horizon), found, horizon, settings))
-                audit.add("findings", {}, findings.about_run(run, found.summary.values))
+                audit.add("controls", at, _controls(found, horizon, settings))
+                audit.add("findings", {}, findings.about_run(run, found))
             if not settings.paper:
                 audit.add("smooth", at, plotted.smooth(found))
                 audit.add("histogram", at, plotted.histogram(found))
@@ -80,8 +80,8 @@ def describe(run: Run) -> Row:
     }
 
 
-def _controls(folds: Folds, found: Evaluation, horizon: float, settings: Settings) -> Iterator[Row]:
-    dealt = controls.control_row(controls.shuffled(folds.parts, settings.seed), horizon, settings)
+def _controls(found: Evaluation, horizon: float, settings: Settings) -> Iterator[Row]:
+    dealt = controls.control_row(controls.shuffled(found.parts, settings.seed), horizon, settings)
     if (found.summary.values.get("predicted_sd") or 0) < controls.VISIBLE_SPREAD:
         dealt.remark("the predictions barely vary, so shuffling them changes little")
     yield dealt.row() | {"control": "shuffled", "expected": "reject"}

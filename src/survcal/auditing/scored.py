@@ -10,7 +10,7 @@ from survcal.arrays import Bools, Floats, Ints, Rows, Texts
 from survcal.auditing.cells import attempt
 from survcal.curves import Curves, PooledCurves
 from survcal.errors import NotEstimable
-from survcal.metrics import Estimate, antolini_c, harrell_c
+from survcal.metrics import Concordance, Estimate, antolini_c, harrell_c
 from survcal.metrics.hypotheses import TestResult, a_calibration, d_calibration
 from survcal.outcomes import Outcomes
 from survcal.study import Fold
@@ -61,13 +61,13 @@ class Scored:
             return self.score
         return risk if self.unrepaired is None else attempt(self.unrepaired.risk_at, horizon)
 
-    def c_index(self, risk: Floats | NotEstimable, horizon: float) -> Estimate | NotEstimable:
+    def c_index(self, risk: Floats | NotEstimable, horizon: float) -> Concordance | NotEstimable:
         if self.score is not None:
             return self._stated_c
         return attempt(harrell_c, self.outcomes, self.ranking(risk, horizon))
 
     @cached_property
-    def _stated_c(self) -> Estimate | NotEstimable:
+    def _stated_c(self) -> Concordance | NotEstimable:
         return attempt(harrell_c, self.outcomes, self.score)
 
     @cached_property

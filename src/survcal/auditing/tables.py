@@ -26,7 +26,7 @@ _NOTE = _of(pl.String, "note")
 _SIZE = _of(pl.Int64, "n events events_by_horizon") | _of(pl.Float64, "effective_n")
 _MEASURES = (
     _intervals("c_index uno_c antolini_c auc brier ipa ibs")
-    | _of(pl.Float64, "ibs_end predicted predicted_sd")
+    | _of(pl.Float64, "c_index_ties ibs_end predicted predicted_sd")
     | _intervals("observed oe slope ici e50 e90 ece mce net_benefit")
     | _of(pl.Float64, "threshold d_calibration_p a_calibration_p")
 )

@@ -51,7 +51,7 @@ def _risks(row: Row, settings: Settings) -> str:
     else:
         when = f"time {when}"
     if row.get("predicted") is None or row.get("observed") is None:
-        return f"was tested at {when}"
+        return f"has no pooled risk to compare at {when}"
     predicted, observed = _percent(row["predicted"]), _percent(row["observed"])
     return f"predicts {predicted} by {when} where {observed} was observed"
 
@@ -66,7 +66,7 @@ def _faults(row: Row, settings: Settings) -> list[str]:
     faults = []
     if _below(row, "oe", 1):
         faults.append("risk overstated")
-    elif _above(row, "oe", 1):
+    elif _above(row, "oe", 1) or (row.get("predicted") == 0 and row.get("observed")):
         faults.append("risk understated")
     if _below(row, "slope", 0):
         faults.append("predictions run backwards")

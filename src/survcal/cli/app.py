@@ -3,6 +3,7 @@
 Each command imports the library inside its function, so that --help answers at once.
 """
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -51,6 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = app(arguments, exit_on_error=False)
     except CycloptsError:
         return 2
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, NotEstimable, OSError) as error:
         print(f"survcal: {error}", file=sys.stderr)
         return 2
