@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from benchmarks.training import plain
 from survcal.training.catalogue import MODELS
 from survcal.training.networks import batch as batch_module
+from survcal.training.networks import products, slides
 from survcal.training.networks.batch import Batch, Pack
 from survcal.training.networks.build import Shape, build
 from survcal.training.networks.dropout import AlphaDropout, Dropout, keep_mask
@@ -20,7 +21,8 @@ SETS = [[0], [1, 2, 5], [2, 3, 4, 6]]
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    """Blocks that cut through the tiny bags below, and a fixed seed."""
+    """Blocks that cut through the tiny bags below, clusters that get padded, and a fixed seed."""
+    monkeypatch.setattr(slides, "ROUND", 4)
     monkeypatch.setattr(batch_module, "_CPU_BLOCK", 7)
     torch.manual_seed(0)
 
@@ -100,19 +102,19 @@ def test_outputs_and_gradients_equal_the_plain_implementation(name, published):
         assert (gradients[key] - slope).abs().max() < 1e-10, key
 
 
-def test_full_blocks_in_float32_equal_the_plain_implementation(monkeypatch):
-    """Only these take oneDNN's products. The bag's last 6 rows do not."""
-    monkeypatch.setattr(batch_module, "_CPU_BLOCK", 64)
-    shape, bag = Shape(0, 128, [], torch.empty(0), 4), torch.randn(134, 128).half()
-    fast = build(MODELS["AMIL"], shape, as_published=True).eval()
-    slow = plain.Network(MODELS["AMIL"], shape, True).double().eval()
-    slow.load_state_dict(plain.translate(dict(fast.named_parameters()), inert=0.0))
-    got, expected = fast(Batch(torch.empty(1, 0), [Pack(bag, [134])]))[0], slow(bag.double(), None)
-    assert_close(got.double(), expected, rtol=0, atol=1e-6)
-    (got.sum() + expected.sum()).backward()
-    gradients = plain.translate({n: p.grad for n, p in fast.named_parameters()}, inert=0.0)
-    for key, weight in slow.named_parameters():
-        assert (gradients[key] - weight.grad).norm() <= 1e-4 * weight.grad.norm() + 1e-12, key
+@pytest.mark.parametrize("name", ["AMIL", "MI-FCN", "SurvPath", "MMP"])
+def test_onednn_products_equal_torchs(name, monkeypatch):
+    """oneDNN has no float64, so it is held to the path that the test above checks."""
+    network, batch, _, _ = example(name, published=False, dtype=torch.float32)
+    results = []
+    for multiple in (1, 1000):
+        monkeypatch.setattr(products, "ROUND", multiple)
+        network.eval().zero_grad()
+        outputs = network(batch)
+        outputs.square().sum().backward()
+        results.append([outputs, *(weight.grad for weight in network.parameters())])
+    for got, expected in zip(*results, strict=True):
+        assert (got - expected).norm() <= 1e-4 * expected.norm() + 1e-7
 
 
 def test_hand_written_gradients_hold_with_dropout_on():

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from survcal.training.networks.batch import Batch, Pack, blocks
 from survcal.training.networks.dropout import Dropout
 from survcal.training.networks.genes import WIDTH, GeneSetEncoder, Stacked
+from survcal.training.networks.products import Linear
 from survcal.training.networks.slides import closeness
 
 _TAG, _INNER = 32, 144
@@ -44,10 +45,10 @@ class MMP(nn.Module):
         self.counts, self.double_softmax = [len(sets), len(centres)], double_softmax
         tokens = sum(self.counts)
         self.genes = GeneSetEncoder(sets)
-        self.slide = nn.Linear(2 * centres.shape[1] + 1, WIDTH)
+        self.slide = Linear(2 * centres.shape[1] + 1, WIDTH)
         self.tags = nn.Parameter(torch.randn(tokens, _TAG))
         self.norm = nn.LayerNorm(WIDTH + _TAG)
-        self.qkv = nn.Linear(WIDTH + _TAG, 3 * _INNER, bias=False)
+        self.qkv = Linear(WIDTH + _TAG, 3 * _INNER, bias=False)
         self.token_gain = nn.Parameter(torch.ones(tokens, 1, _INNER))
         self.token_bias = nn.Parameter(torch.zeros(tokens, 1, _INNER))
         self.feed = nn.Sequential(

@@ -12,21 +12,9 @@ from torch import Tensor, nn
 
 from survcal.training.networks.batch import Pack, blocks, working_dtype
 from survcal.training.networks.dropout import RATE, keep_mask
+from survcal.training.networks.products import product
 
 _GATE_WIDTH = 256
-_ROUND = 64
-
-
-def product(left: Tensor, right: Tensor) -> Tensor:
-    """``left @ right``, outside autograd. On AMD CPUs oneDNN takes half the time of torch's BLAS.
-
-    It compiles a kernel for each shape, so it is not given the odd rows that end a bag.
-    """
-    suits = left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-    if not suits or any(size % _ROUND for size in (*left.shape, *right.shape)):
-        return left @ right
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
-    return result
 
 
 class PatchLayer(nn.Linear):
@@ -55,7 +43,7 @@ class _Embed(torch.autograd.Function):
         out, bias = weight.new_empty(len(pack.patches), len(weight)), bias * gain
         for rows in blocks(out):
             block, patches = out[rows], pack.read(rows, weight.dtype)
-            torch.add(bias, product(patches, weight.T), alpha=gain, out=block)
+            torch.add(bias, product(patches, weight.T, len(block)), alpha=gain, out=block)
             if rectify:
                 block.relu_()
             if rate:
@@ -73,7 +61,8 @@ class _Embed(torch.autograd.Function):
             block = grad[rows]
             if out is not None:  # A unit is 0 exactly when ReLU or dropout has shut it.
                 block = torch.ops.aten.threshold_backward(block, out[rows], 0)
-            d_weight.add_(product(block.T, ctx.pack.read(rows, grad.dtype)), alpha=ctx.gain)
+            patches = ctx.pack.read(rows, grad.dtype)
+            d_weight.add_(product(block.T, patches, len(block)), alpha=ctx.gain)
             d_bias.add_(block.sum(0), alpha=ctx.gain)
         return d_weight, d_bias, None, None, None
 
@@ -111,7 +100,7 @@ class _Pool(torch.autograd.Function):
         scores, ctx.gates = x.new_empty(len(x)), []
         for rows in blocks(x):
             tanh, sigmoid = (
-                product(x[rows], w.T).add_(b)
+                product(x[rows], w.T, len(x[rows])).add_(b)
                 for w, b in zip(weight.chunk(2), bias.chunk(2), strict=True)
             )
             tanh.tanh_()
@@ -146,7 +135,7 @@ class _Pool(torch.autograd.Function):
             )
             halves = zip(d_gates, weight.chunk(2), d_weight.chunk(2), d_bias.chunk(2), strict=True)
             for d_gate, w, d_w, d_b in halves:
-                d_x[rows].add_(product(d_gate, w))
-                d_w.add_(product(d_gate.T, x[rows]))
+                d_x[rows].add_(product(d_gate, w, len(d_gate)))
+                d_w.add_(product(d_gate.T, x[rows], len(d_gate)))
                 d_b.add_(d_gate.sum(0))
         return d_x, d_weight, d_bias, d_score, None, None

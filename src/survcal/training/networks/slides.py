@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from survcal.training.networks.batch import Batch, Pack, blocks
-from survcal.training.networks.dropout import dense
+from survcal.training.networks.dropout import Dropout, dense
 from survcal.training.networks.genes import WIDTH
 from survcal.training.networks.patches import GatedPool, PatchLayer
+from survcal.training.networks.products import ROUND, Linear
 
 _HIDDEN = 512
 
@@ -55,8 +56,11 @@ class MIFCN(nn.Module):
         super().__init__()
         self.register_buffer("centres", centres, persistent=False)
         self.first = nn.ModuleList(PatchLayer(centres.shape[1], _HIDDEN) for _ in centres)
-        self.second = nn.ModuleList(dense(_HIDDEN, _HIDDEN) for _ in centres)
-        self.shared = dense(_HIDDEN, _HIDDEN)
+        *second, self.shared = (
+            nn.Sequential(Linear(_HIDDEN, _HIDDEN), nn.ReLU(), Dropout())
+            for _ in range(len(centres) + 1)
+        )
+        self.second = nn.ModuleList(second)
         self.pool = GatedPool(_HIDDEN)
         self.out = dense(_HIDDEN, WIDTH)
 
@@ -74,8 +78,11 @@ class MIFCN(nn.Module):
         for cluster, (first, second) in enumerate(zip(self.first, self.second, strict=True)):
             assert isinstance(first, PatchLayer)
             rows = (labels == cluster).nonzero()[:, 0]
-            hidden = second(first.embed(replace(pack, patches=pack.patches[rows])))
-            owned = (owners[rows] == patients).to(self.centres.dtype)
+            # Spare rows, which no patient owns, make up a shape that `product` is fast on.
+            spare = (0, -len(rows) % ROUND if 2 * len(rows) > ROUND else 0)
+            patches = pack.patches[nn.functional.pad(rows, spare)]
+            hidden = second(first.embed(replace(pack, patches=patches)))
+            owned = nn.functional.pad(owners[rows] == patients, spare).to(self.centres.dtype)
             means.append(owned @ hidden / owned.sum(1, keepdim=True).clamp(min=1))
         return torch.stack(means, dim=1)
 

@@ -9,6 +9,7 @@ from survcal.training.networks.batch import Batch
 from survcal.training.networks.dropout import Dropout
 from survcal.training.networks.genes import WIDTH, GeneSetEncoder
 from survcal.training.networks.patches import PatchLayer
+from survcal.training.networks.products import Linear, product
 
 _INNER = 128
 
@@ -29,10 +30,10 @@ class SurvPath(nn.Module):
         self.qkv = nn.Linear(WIDTH, 3 * _INNER, bias=False)
         self.feed = nn.Sequential(
             nn.LayerNorm(_INNER),
-            nn.Linear(_INNER, _INNER),
+            Linear(_INNER, _INNER),
             nn.GELU(),
             Dropout(0.1),
-            nn.Linear(_INNER, _INNER),
+            Linear(_INNER, _INNER),
             nn.LayerNorm(_INNER),
         )
         self.out = nn.Sequential(nn.Linear(2 * _INNER, self.width), nn.ReLU())
@@ -57,12 +58,12 @@ class SurvPath(nn.Module):
             attended = []
             for bag in pack.by_patient(normed):
                 probe, offset, among_pathways, values = next(patients)
-                as_key, as_query = torch.addmm(offset, probe, bag.T).chunk(2)
+                as_key, as_query = product(probe, bag.T, len(bag)).add_(offset).chunk(2)
                 joint = torch.cat([among_pathways, as_key], dim=1).softmax(1)
                 on_pathways, on_patches = torch.split(joint, [sets, len(bag)], dim=1)
                 shares.append(on_pathways)
-                patch_sums.append(on_patches @ bag)
-                attended.append(as_query.softmax(0).T @ values)
+                patch_sums.append(product(on_patches, bag, len(bag)))
+                attended.append(product(as_query.softmax(0).T, values, len(bag)))
             patch_means += [bag.mean(0) for bag in pack.by_patient(self.feed(torch.cat(attended)))]
 
         share = torch.stack(shares)
