@@ -7,9 +7,11 @@ from pytest import approx
 from survcal import metrics
 from survcal.curves import GridCurves
 from survcal.errors import InputError, NotEstimable
+from survcal.estimators import risk_sets, sequences
+from survcal.metrics import groups, prediction_error
 from survcal.metrics.estimate import normal_points
 from survcal.outcomes import Outcomes
-from tests.metrics.cohorts import cohort, cohorts
+from tests.metrics.cohorts import KINDS, cohort, cohorts, kind_name
 from tests.metrics.every_measure import estimates, every_measure, numbers
 
 
@@ -30,6 +32,16 @@ def test_time_unit_changes_nothing(case, unit):
     o, risk = case
     scaled = Outcomes.of(o.time * unit, o.event, None if o.entry is None else o.entry * unit)
     assert_same(every_measure(o, risk, 3.0), every_measure(scaled, risk, 3.0 * unit))
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=kind_name)
+def test_the_ways_of_working_large_cohorts_change_nothing(kind, monkeypatch):
+    plain = every_measure(*cohort(0, 400, **kind), 3.0)
+    monkeypatch.setattr(sequences, "_LONG", 20)
+    monkeypatch.setattr(risk_sets, "_MANY_TIMES", 0)
+    monkeypatch.setattr(groups, "_CELLS", 1)
+    monkeypatch.setattr(prediction_error, "_CHUNK", 70)
+    assert_same(plain, every_measure(*cohort(0, 400, **kind), 3.0))
 
 
 patient = st.tuples(
@@ -100,6 +112,20 @@ def test_a_curve_is_fitted_when_most_predictions_are_one_value():
     curve = metrics.smooth_calibration(o, np.maximum(risk, np.quantile(risk, 0.8)), 3.0)
     assert len(curve.predicted) == 50
     assert (curve.lower < curve.observed).all() and (curve.observed < curve.upper).all()
+
+
+def test_the_curve_is_drawn_where_there_are_patients():
+    o, risk = cohort(0, 400)
+    drawn = metrics.smooth_calibration(o, risk, 3.0).predicted
+    assert drawn[[0, -1]] == approx(np.quantile(risk, [0.01, 0.99]))
+
+
+def test_net_benefit_takes_thresholds_in_any_order_and_number():
+    o, risk = cohort(0, 200)
+    thresholds = np.random.default_rng(0).choice(risk[risk < 0.7], 300)
+    each = [metrics.net_benefit(o, risk, 3.0, np.array([t])).upper[0] for t in thresholds[:9]]
+    assert metrics.net_benefit(o, risk, 3.0, thresholds).upper[:9] == approx(each)
+    assert metrics.net_benefit(o, risk, 3.0, np.zeros(0)).model.size == 0
 
 
 def test_bins_keep_ties_together_and_merge_those_that_end_early():
