@@ -27,9 +27,12 @@ def evaluate(fold: pd.DataFrame, training: pd.DataFrame) -> dict[str, float]:
     baseline = KaplanMeierFitter().fit(training.time, training.event).predict(grid).to_numpy()
     curves = baseline ** np.exp(risk - np.median(risk))[:, None]
     evaluator = SurvivalEvaluator(curves, grid, time, event, training.time, training.event)
+    horizon = float(np.median(time[event]))
     return {
+        "n": len(fold),
+        "horizon": horizon,
         "c_index": concordance_index_censored(event, time, risk)[0],
-        "p_value": evaluator.one_calibration(float(np.median(time[event])))[0],
+        "p_value": evaluator.one_calibration(horizon)[0],
         "ibs": evaluator.integrated_brier_score(),
     }
 

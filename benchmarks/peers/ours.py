@@ -1,11 +1,11 @@
 """survcal's call for each job. Each starts from plain arrays, so it checks and sorts them too."""
 
-from benchmarks.peers.data import END, GRID, HORIZON, HORIZONS, THRESHOLDS, Cohort
-from survcal import measures as m
+import survcal as m
+from benchmarks.peers.data import CUT, END, GRID, HORIZON, HORIZONS, THRESHOLDS, Cohort
 
 
 def calls(d: Cohort) -> dict:
-    """For each job, a function that gives the numbers to compare with the peers'."""
+    """For each job, a call that gives the numbers to compare with the peers'."""
     y = d.time, d.event
     at_horizon = *y, d.risk, HORIZON
 
@@ -16,7 +16,18 @@ def calls(d: Cohort) -> dict:
         return [estimate.value, estimate.se]
 
     def paired() -> list:
-        return with_se(m.difference(m.harrell_c(*y, d.score), m.harrell_c(*y, d.score.round())))
+        return with_se(m.difference(m.harrell_c(*y, d.score), m.harrell_c(*y, d.rival)))
+
+    def accuracy() -> list:
+        found = m.sensitivity_specificity(*at_horizon, CUT)
+        return [found.sensitivity.value, found.specificity.value]
+
+    def table() -> object:
+        return m.prediction_table(*y, incidence=d.risks, times=HORIZONS)
+
+    def recalibrate() -> float:
+        predictions = table()
+        return m.Calibrator.fit(predictions).predict(predictions, horizons=[HORIZON]).height
 
     jobs = {
         "harrell_c": lambda: with_se(m.harrell_c(*y, d.score)),
@@ -25,7 +36,7 @@ def calls(d: Cohort) -> dict:
         "difference": paired,
         "auc": lambda: m.auc(*y, d.score, HORIZON).value,
         "auc_over_time": lambda: m.auc_over_time(*y, d.score, HORIZONS),
-        "sensitivity_specificity": lambda: m.sensitivity_specificity(*at_horizon, 0.4).sensitivity.value,
+        "sensitivity_specificity": accuracy,
         "brier": lambda: m.brier(*at_horizon).value,
         "brier_over_time": lambda: m.brier_over_time(*y, incidence=d.risks, times=HORIZONS),
         "ipa": lambda: m.ipa(*at_horizon).value,
@@ -38,13 +49,15 @@ def calls(d: Cohort) -> dict:
         "calibration_test": lambda: m.calibration_test(*at_horizon).p_value,
         "combined_test": lambda: m.combined_test(*at_horizon, d.fold).p_value,
         "detectable_error": lambda: m.detectable_error(*at_horizon).oe_above,
-        "dagostino_nam": lambda: m.dagostino_nam(*at_horizon).p_value,
-        "d_calibration": lambda: m.d_calibration(*y, **curves()).p_value,
-        "a_calibration": lambda: m.a_calibration(*y, **curves()).p_value,
-        "adjust_p_values": lambda: m.adjust_p_values(d.risk**4)[:5],
+        "dagostino_nam": lambda: m.dagostino_nam(*at_horizon).statistic,
+        "d_calibration": lambda: m.d_calibration(*y, **curves()).statistic,
+        "a_calibration": lambda: m.a_calibration(*y, **curves()).statistic,
+        "adjust_p_values": lambda: m.adjust_p_values(d.risk)[:5],
         "kaplan_meier": lambda: m.kaplan_meier(*y).at(HORIZON),
         "cumulative_incidence": lambda: m.cumulative_incidence(*y).at(HORIZON),
         "observed_risk": lambda: m.observed_risk(*y, HORIZON).value,
-        "censoring_weights": lambda: m.censoring_weights(*y, HORIZON).max(),
+        "censoring_weights": lambda: m.censoring_weights(*y, HORIZON)[:5],
+        "prediction_table": lambda: len(table()),
+        "Calibrator": recalibrate,
     }
-    return {job: {"survcal": call} for job, call in jobs.items()}
+    return {"survcal": jobs}

@@ -1,4 +1,8 @@
-"""The Python peers' calls. Each gets its input ready in its own layout, outside the timing."""
+"""The Python peers' quickest right call for each job.
+
+Each gets its input in its own layout, made outside the timing. Where a peer has only the parts of
+a job, such as a Cox fit for the ICI, a few lines of NumPy join them.
+"""
 
 from functools import cache
 
@@ -9,41 +13,30 @@ from scipy.stats import false_discovery_control
 from sksurv import metrics as sksurv
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
+from survival import data_prep, surv_analysis, validation
 from survival import r as rust
-from survival import surv_analysis, validation
 
-from benchmarks.peers.data import END, GRID, HORIZON, HORIZONS, Cohort
-
-# Past these sizes a peer takes minutes, or is known to be several times slower than another here.
-_MOST_ROWS = {"lifelines": 1000, "scikit-survival": 1000, "SurvivalEVAL": 1000}
-_ALSO_LARGE = {
-    ("integrated_brier", "scikit-survival"): 10**6,
-    ("smooth_calibration", "SurvivalEVAL"): 10**5,
-    ("calibration_test", "SurvivalEVAL"): 10**6,
-    ("dagostino_nam", "SurvivalEVAL"): 10**6,
-    ("d_calibration", "SurvivalEVAL"): 10**5,
-}
+from benchmarks.peers.data import CUT, END, GRID, HORIZON, HORIZONS, MIDPOINTS, THRESHOLDS, Cohort
 
 
 def calls(d: Cohort) -> dict:
-    """For each job and peer, a function that gives the numbers to compare with survcal's."""
-    found: dict = {}
-    for tool, jobs in [
-        ("survival (Rust)", _rust(d)),
-        ("scikit-survival", _scikit_survival(d)),
-        ("lifelines", _lifelines(d)),
-        ("SurvivalEVAL", _survival_eval(d)),
-        ("SciPy", {"adjust_p_values": lambda: false_discovery_control(d.risk**4)[:5]}),
-    ]:
-        for job, call in jobs.items():
-            if len(d.time) <= _ALSO_LARGE.get((job, tool), _MOST_ROWS.get(tool, np.inf)):
-                found.setdefault(job, {})[tool] = call
-    return found
+    """For each peer and job, a function that gives the numbers to compare with survcal's."""
+    return {
+        "survival": _rust_ranking(d) | _rust_calibration(d),
+        "scikit-survival": _scikit_survival(d),
+        "lifelines": _lifelines(d),
+        "SurvivalEVAL": _survival_eval(d),
+        "SciPy": {"adjust_p_values": lambda: false_discovery_control(d.risk)[:5]},
+    }
 
 
-def _rust(d: Cohort) -> dict:
+def _cut(d: Cohort, end: float) -> tuple[np.ndarray, np.ndarray]:
+    return np.minimum(d.time, end), d.event * (d.time <= end)
+
+
+def _rust_ranking(d: Cohort) -> dict:
     y = d.time, d.event
-    by_time = cache(lambda name: getattr(d, name).T.copy())
+    risks, curves = cache(lambda: d.risks.T.copy()), cache(lambda: d.at_midpoints().T.copy())
 
     def concordance(score: np.ndarray, **options: object) -> object:
         return rust.concordancefit(rust.Surv(*y), score, reverse=True, timefix=False, **options)
@@ -52,48 +45,81 @@ def _rust(d: Cohort) -> dict:
         return [fit.concordance, np.sqrt(fit.var)]
 
     def paired() -> list:
-        fit, contrast = concordance(np.column_stack([d.score, d.score.round()])), np.array([-1, 1])
+        fit, contrast = concordance(np.column_stack([d.score, d.rival])), np.array([-1, 1])
         return [contrast @ fit.concordance, np.sqrt(contrast @ fit.var @ contrast)]
 
     def brier(times: np.ndarray, risks: np.ndarray) -> object:
         return validation.brier(*y, times, risks, timefix=False)
 
-    def survival() -> float:
-        fit = surv_analysis.survfitkm(*y, timefix=False)
-        return fit.surv[np.searchsorted(fit.time, HORIZON, side="right") - 1]
+    def weights() -> np.ndarray:
+        # It takes those censored at the horizon for survivors unless the horizon is just after.
+        found = data_prep.rttright(*y, times=[HORIZON + 1e-9], timefix=False, renorm=False)
+        return np.ravel(found.weights)
 
-    def cox(**terms: np.ndarray) -> object:
-        cut = {"time": np.minimum(d.time, HORIZON), "event": d.event * (d.time <= HORIZON)}
-        return rust.coxph(f"Surv(time, event) ~ {' + '.join(terms)}", cut | terms, timefix=False)
-
-    def slope() -> list:
-        fit = cox(x=np.log(-np.log1p(-d.risk)))
-        return [fit.coefficients[0], np.sqrt(np.ravel(fit.var)[0])]
-
-    def ici() -> float:
-        x = np.log(-np.log1p(-d.risk))
-        a, b, c = np.quantile(x, [0.1, 0.5, 0.9])
-        bend = np.array([c - b, a - c, b - a]) @ np.maximum(x - [[a], [b], [c]], 0) ** 3
-        fit = cox(x=x, bend=bend / (c - b) / (c - a) ** 2)
-        hazard = np.ravel(rust.survfit(fit, se_fit=False).cumhaz)[-1]
-        return np.abs(-np.expm1(-hazard * np.exp(fit.linear_predictors)) - d.risk).mean()
+    def accuracy() -> list:
+        weight, case, flagged = weights(), _cut(d, HORIZON)[1], d.risk > CUT
+        return [
+            np.average(flagged, weights=weight * case),
+            np.average(~flagged, weights=weight * (1 - case)),
+        ]
 
     return {
         "harrell_c": lambda: with_se(concordance(d.score)),
         "uno_c": lambda: with_se(concordance(d.score, timewt="n/G2", ymax=END)),
         "difference": paired,
-        "auc": lambda: validation.cumulative_dynamic_auc(*y, d.score, [HORIZON]).auc,
+        "auc": lambda: validation.time_dependent_auc(*y, d.score, HORIZON).auc,
         "auc_over_time": lambda: validation.cumulative_dynamic_auc(*y, d.score, HORIZONS).auc,
+        "sensitivity_specificity": accuracy,
         "brier": lambda: brier([HORIZON], d.risk[None]).brier,
-        "brier_over_time": lambda: brier(HORIZONS, by_time("risks")).brier,
+        "brier_over_time": lambda: brier(HORIZONS, risks()).brier,
         "ipa": lambda: brier([HORIZON], d.risk[None]).rsquared,
-        "integrated_brier": lambda: np.sum(brier(GRID, by_time("curves")).brier) / len(GRID),
-        "oe_ratio": lambda: (1 - survival()) / d.risk.mean(),
+        "integrated_brier": lambda: np.mean(brier(MIDPOINTS, curves()).brier),
+        "censoring_weights": lambda: weights()[:5],
+    }
+
+
+def _rust_calibration(d: Cohort) -> dict:
+    def observed(rows: np.ndarray | slice = slice(None)) -> float:
+        fit = surv_analysis.survfitkm(d.time[rows], d.event[rows], timefix=False)
+        return 1 - fit.surv[np.searchsorted(fit.time, HORIZON, side="right") - 1]
+
+    def net_benefit(threshold: float) -> float:
+        risk = observed(treated := d.risk > threshold)
+        return treated.mean() * (risk - (1 - risk) * threshold / (1 - threshold))
+
+    def ece() -> float:
+        tenth = np.quantile(d.risk, np.arange(1, 10) / 10).searchsorted(d.risk, side="right")
+        bins = [tenth == each for each in range(10)]
+        return sum(rows.mean() * abs(observed(rows) - d.risk[rows].mean()) for rows in bins)
+
+    def cox(*terms: np.ndarray) -> object:
+        return rust.coxph_fit(np.column_stack(terms), rust.Surv(*_cut(d, HORIZON)), resid=False)
+
+    def slope() -> list:
+        fit = cox(np.log(-np.log1p(-d.risk)))
+        return [fit.coefficients[0], np.sqrt(np.ravel(fit.var)[0])]
+
+    def ici() -> float:
+        x = np.log(-np.log1p(-d.risk))
+        a, b, c = np.quantile(x, [0.1, 0.5, 0.9])
+        past = np.maximum(x - [[a], [b], [c]], 0)
+        bend = np.array([c - b, a - c, b - a]) @ (past * past * past)
+        relative = np.exp(cox(x, bend).linear_predictors)
+        # Tied events are taken one by one, which is quicker than Efron's rule and close to it.
+        order = np.argsort(d.time - 1e-12 * d.event)
+        at_risk = relative[order[::-1]].cumsum()[::-1]
+        hazard = (1 / at_risk[_cut(d, HORIZON)[1][order] > 0]).sum()
+        return np.abs(-np.expm1(-hazard * relative) - d.risk).mean()
+
+    return {
+        "net_benefit": lambda: [net_benefit(threshold) for threshold in THRESHOLDS],
+        "oe_ratio": lambda: observed() / d.risk.mean(),
         "calibration_slope": slope,
         "smooth_calibration": ici,
-        "kaplan_meier": survival,
-        "cumulative_incidence": lambda: 1 - survival(),
-        "observed_risk": lambda: 1 - survival(),
+        "binned_calibration": ece,
+        "kaplan_meier": lambda: 1 - observed(),
+        "cumulative_incidence": observed,
+        "observed_risk": observed,
     }
 
 
@@ -104,8 +130,11 @@ def _scikit_survival(d: Cohort) -> dict:
     early = Surv.from_arrays(happened & (d.time <= END), d.time)
     survival = cache(lambda name: 1 - getattr(d, name))
     # It also refuses times before the first patient leaves, when the score is next to 0.
-    late = d.time.min() <= GRID
-    late_curves = cache(lambda: 1 - d.curves[:, late])
+    late = d.time.min() <= MIDPOINTS
+    late_curves = cache(lambda: 1 - d.at_midpoints()[:, late])
+
+    def integrated_brier() -> float:
+        return sksurv.brier_score(y, y, late_curves(), MIDPOINTS[late])[1].sum() / len(late)
 
     def kaplan_meier() -> float:
         times, values, _ = kaplan_meier_estimator(happened, d.time, conf_type="log-log")
@@ -116,9 +145,9 @@ def _scikit_survival(d: Cohort) -> dict:
         "uno_c": lambda: sksurv.concordance_index_ipcw(y, y, d.score, END)[0],
         "auc": lambda: sksurv.cumulative_dynamic_auc(y, early, d.score, HORIZON)[0],
         "auc_over_time": lambda: sksurv.cumulative_dynamic_auc(y, early, d.score, HORIZONS)[0],
-        "brier": lambda: sksurv.brier_score(y, y, d.survival, HORIZON)[1],
+        "brier": lambda: sksurv.brier_score(y, y, survival("risk"), HORIZON)[1],
         "brier_over_time": lambda: sksurv.brier_score(y, y, survival("risks"), HORIZONS)[1],
-        "integrated_brier": lambda: sksurv.integrated_brier_score(y, y, late_curves(), GRID[late]),
+        "integrated_brier": integrated_brier,
         "kaplan_meier": kaplan_meier,
     }
 
@@ -133,19 +162,31 @@ def _lifelines(d: Cohort) -> dict:
 def _survival_eval(d: Cohort) -> dict:
     y, at_horizon = (d.time, d.event), (d.risk, d.time, d.event, HORIZON)
     survival = cache(lambda: 1 - d.curves)
+    # It would extend the curves past their last time, which survcal never does.
+    within = _cut(d, END)
 
-    def evaluator() -> SurvivalEVAL.SurvivalEvaluator:
-        return SurvivalEVAL.SurvivalEvaluator(survival(), GRID, *y, *y)
+    def evaluator(outcomes: tuple = y) -> SurvivalEVAL.SurvivalEvaluator:
+        return SurvivalEVAL.SurvivalEvaluator(survival(), GRID, *outcomes, *outcomes)
+
+    def antolini() -> float:
+        # It leaves out the events at `tau` itself.
+        return evaluator().concordance_time_dependent(tau=END + 1e-9)[0]
+
+    def d_calibration() -> float:
+        counts = evaluator(within).d_calibration()[1]
+        return np.square(counts - counts.mean()).sum() / counts.mean()
 
     def ici() -> float:
-        cut = np.minimum(d.time, HORIZON), d.event * (d.time <= HORIZON)
-        return SurvivalEVAL.integrated_calibration_index(d.risk, *cut, HORIZON)["ICI"]
+        return SurvivalEVAL.integrated_calibration_index(d.risk, *_cut(d, HORIZON), HORIZON)["ICI"]
+
+    def grouped(**options: bool) -> tuple:
+        return SurvivalEVAL.one_calibration(*at_horizon, **options)
 
     return {
-        "antolini_c": lambda: evaluator().concordance_time_dependent(tau=END)[0],
-        "integrated_brier": lambda: evaluator().integrated_brier_score(target_times=GRID),
+        "antolini_c": antolini,
+        "integrated_brier": lambda: evaluator().integrated_brier_score(target_times=MIDPOINTS),
         "smooth_calibration": ici,
-        "calibration_test": lambda: SurvivalEVAL.one_calibration(*at_horizon)[1],
-        "dagostino_nam": lambda: SurvivalEVAL.one_calibration(*at_horizon, adjust_variance=False)[1],
-        "d_calibration": lambda: evaluator().d_calibration()[0],
+        "calibration_test": lambda: grouped()[0],
+        "dagostino_nam": lambda: grouped(adjust_variance=False)[1],
+        "d_calibration": d_calibration,
     }
