@@ -1,6 +1,6 @@
 """Simulated cohorts whose true risk is known at every time, and right and wrong models of them.
 
-Each patient has two standard normal traits, x and w. A third to a half have the event in follow-up.
+Each patient has two standard normal traits, x and w. A third or more have the event in follow-up.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,7 @@ def _weibull(t: Floats, shape: Floats | float, log_hazard: Floats) -> Floats:
 
 TRUTHS: dict[str, Truth] = {
     "proportional": lambda t, x, w: _weibull(t, 1.2, 0.8 * x),
+    "steep": lambda t, x, w: _weibull(t, 0.8, 1.5 * x + 1),
     "weak": lambda t, x, w: _weibull(t, 1.2, 0.25 * x),
     "no signal": lambda t, x, w: _weibull(t, 1.2, 0 * x),
     "log-normal": lambda t, x, w: ndtr((np.log((t + 1e-9) / 28) + x) / 0.9),
@@ -44,18 +45,23 @@ class Design:
     ----------
     model
         `score` is x, and `skewed score` is exp(2x). `right` gives the true curves; `overconfident`
-        doubles their logit and adds 1; `wrong shape` multiplies their hazard by (t / 8) ** 0.8.
+        doubles their logit and adds 1; `wrong shape` multiplies their hazard by (t / 8) ** 0.8;
+        `wrong Cox` assumes proportional hazards, with a log hazard of 2x + 0.6.
     follow_up
         `dependent` censoring rises with x; `ticks` rounds times up to multiples of 3; `competing`
         adds a cause that is likelier with low x; `entry` delays half of the patients.
+    folds
+        The patients are shared equally between folds, whose scores the fit may not assume alike.
     """
 
     truth: str
     model: str
     follow_up: str = ""
+    folds: int = 1
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, (self.truth, self.model, self.follow_up)))
+        folds = f"{self.folds} folds" if self.folds > 1 else ""
+        return ", ".join(filter(None, (self.truth, self.model, self.follow_up, folds)))
 
     def risk(self, times: Floats, traits: Floats) -> Floats:
         """The true (patients, times) risk of event 1."""
@@ -72,6 +78,8 @@ class Design:
             risk = expit(2 * logit(risk.clip(1e-12, 1 - 1e-12)) + 1)
         elif self.model == "wrong shape":
             risk = -np.expm1(np.log1p(-risk.clip(max=1 - 1e-12)) * (HORIZONS / 8) ** 0.8)
+        elif self.model == "wrong Cox":
+            risk = _weibull(HORIZONS, 1.0, 2 * traits[:, :1] + 0.6)
         return Predictions("incidence", GridCurves.from_risk(HORIZONS, risk))
 
     def sample(self, n: int, rng: np.random.Generator) -> Sample:
@@ -91,9 +99,9 @@ class Design:
         outcomes = Outcomes.of(time[seen], event[seen], entry[seen])
         return Sample(outcomes, self.predictions(traits[seen]))
 
-    def run(self, n: int, rng: np.random.Generator, folds: int = 1) -> Run:
-        """`n` patients, shared equally between folds."""
-        samples = (Fold(str(k), self.sample(n // folds, rng)) for k in range(folds))
+    def run(self, n: int, rng: np.random.Generator) -> Run:
+        """`n` patients in all."""
+        samples = (Fold(str(k), self.sample(n // self.folds, rng)) for k in range(self.folds))
         return Run("model", "cohort", tuple(samples))
 
     def _own_share(self, x: Floats) -> Floats:
@@ -115,12 +123,14 @@ class Design:
 
 
 WRONG = [
-    *(Design(truth, "score") for truth in TRUTHS if truth != "crossing"),
-    Design("log-normal", "skewed score"),
+    *(Design(truth, "score") for truth in TRUTHS if truth not in ("crossing", "steep")),
+    *(Design("log-normal", model, folds=5) for model in ("score", "skewed score")),
     *(Design("log-normal", "score", kind) for kind in ("dependent", "ticks", "competing", "entry")),
     *(Design(t, m) for t in ("log-normal", "crossing") for m in ("overconfident", "wrong shape")),
+    *(Design(truth, "wrong Cox", folds=5) for truth in ("fading", "steep")),
 ]
 RIGHT = [
     *(Design(truth, "right") for truth in ("proportional", "log-normal", "fading", "crossing")),
-    *(Design(truth, "score") for truth in ("proportional", "log-normal", "fading", "cure")),
+    *(Design(truth, "right", folds=5) for truth in ("log-normal", "steep")),
 ]
+SCORES = [Design(truth, "score") for truth in ("proportional", "log-normal", "fading", "cure")]

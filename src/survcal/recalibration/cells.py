@@ -9,10 +9,16 @@ import numpy as np
 from survcal.arrays import Floats, Ints
 from survcal.estimators import timeline
 from survcal.outcomes import Outcomes
-from survcal.recalibration.scales import squash, unsquash
+from survcal.recalibration.scales import as_node, squash, unsquash
 
 _CUTS = 32
 _LEAST_SURVIVAL = 1e-9
+
+
+def shares(count: int, detail: int) -> Floats:
+    """Rising shares of the patients: closer together in the tails, where risk moves fastest."""
+    below: Floats = 1 / (1 + np.exp((4.8 + detail) * np.linspace(1, -1, count)))
+    return below
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +40,9 @@ class Cells:
     @classmethod
     def of(cls, z: Floats, detail: int = 1) -> Cells:
         """Group standardised predictions, the more finely the higher `detail` is."""
-        # The cuts are closer together in the tails, where risk moves fastest.
-        below = 1 / (1 + np.exp((4.8 + detail) * np.linspace(1, -1, _CUTS * detail)))
-        # Rounding keeps a tie between folds a tie, whatever scales their scores came on.
-        position = squash(z).round(10).clip(-1 + 1e-9, 1 - 1e-9)
+        position = as_node(squash(z))
         ordered = np.sort(position)
-        cuts = np.unique(ordered[(below * len(z)).astype(np.int64)])
+        cuts = np.unique(ordered[(shares(_CUTS * detail, detail) * len(z)).astype(np.int64)])
         index = cuts[cuts > ordered[0]].searchsorted(position, side="right")
         sizes = np.bincount(index)
         return cls(index, sizes / len(z), np.bincount(index, position) / sizes)
@@ -116,7 +119,10 @@ class Cause:
     def _up_to(self, interval: Ints, part: Floats, cells: Cells) -> Floats:
         """The exposure from time 0 to a `part` of each row's `interval`."""
         later = self._sum(interval, cells.index, cells)[:0:-1].cumsum(axis=0)[::-1]
-        return later * self._width[:, None] + self._sum(interval, cells.index, cells, part)[:-1]
+        exposure: Floats = (
+            later * self._width[:, None] + self._sum(interval, cells.index, cells, part)[:-1]
+        )
+        return exposure
 
     def _sum(self, interval: Ints, cell: Ints, cells: Cells, of: Floats | None = None) -> Floats:
         """Totals by interval and cell. The last row is for the time after the last interval."""

@@ -9,10 +9,9 @@ from survcal.errors import NotEstimable
 from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.ordering import tilted
 from survcal.recalibration.pool import Pool
-from survcal.recalibration.scales import off_axis, unsquash
 from survcal.recalibration.whole_curve import fit_cox_map
 
-_NODES = np.linspace(-1, 1, 129)
+_NODES = np.linspace(-1, 1, 129)[None]
 
 
 def fit_conformal(pool: Pool) -> RiskMap:
@@ -24,9 +23,7 @@ def fit_conformal(pool: Pool) -> RiskMap:
     if o.competing or o.entry is not None:
         raise NotEstimable("`conformal` supports neither competing events nor delayed entry")
     if pool.curves:
-        scale = pool.scales[0]
-        own = off_axis(scale.centre[:, None] + scale.spread[:, None] * unsquash(_NODES))
-        start = RiskMap(pool.knots, _NODES, own, pool.marginal)
+        start = RiskMap(pool.knots, _NODES, pool.scales[0].own_risk(_NODES), pool.marginal)
     else:
         start = fit_cox_map(pool)
     reached, failed = [], []

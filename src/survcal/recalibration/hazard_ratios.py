@@ -20,7 +20,8 @@ from survcal.recalibration.cells import Cells, Counts
 _SLOPES = (0.3, 1.0)
 _DRIFTS = (0.0, 0.15, 0.5)
 _BENDS = (0.0, 0.1, 0.4)
-_NO_EFFECT = 0.5
+# Prior chances of no effect, and of one that runs backwards. Both give the cohort's hazard to all.
+_NO_EFFECT, _BACKWARDS = 0.5, 0.01
 # At each level of detail: the terms in time, the bends, and the terms in time of each bend.
 _TERMS = {1: (4, 5, 2), 2: (6, 8, 3), 3: (8, 12, 4)}
 _MOST_STEPS = 40
@@ -79,15 +80,18 @@ def averaged_effect(counts: Counts, cells: Cells, rising: bool, detail: int) -> 
     solved = np.linalg.solve(precision, np.stack([pull, np.eye(len(beta))[slope]], axis=2))
     mean, with_slope = solved[..., 0], solved[..., 1]
     evidence = (np.vecdot(pull, mean) - np.linalg.slogdet(precision)[1]) / 2
+    flat = math.log(_NO_EFFECT)
     if rising:
         sd = np.sqrt(with_slope[each, slope])
         z = np.maximum(mean[each, slope] / sd, -30)
         above = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z.tolist()])
         shift = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) / above / sd
+        backwards = evidence + np.log(np.maximum(2 - 2 * above, 1e-300) * _BACKWARDS / len(z))
+        flat = np.logaddexp.reduce(backwards, initial=flat)
         mean, evidence = mean + with_slope * shift[:, None], evidence + np.log(2 * above)
-    top = max(evidence.max(), 0)
+    top = max(evidence.max(), flat)
     weights = np.exp(evidence - top) * (1 - _NO_EFFECT) / len(evidence)
-    weights /= weights.sum() + _NO_EFFECT * math.exp(-top)
+    weights /= weights.sum() + math.exp(flat - top)
     return _effect(counts, design @ (weights @ (priors * mean)), min(float(weights.sum()), 1))
 
 
@@ -129,7 +133,8 @@ def _maximise(counts: Counts, design: Floats, prior: Floats) -> tuple[Floats, Fl
 
 
 def _relative(log_hazard: Floats) -> Floats:
-    return np.exp(np.maximum(log_hazard - log_hazard.max(axis=1, keepdims=True), -200))
+    relative: Floats = np.exp(np.maximum(log_hazard - log_hazard.max(axis=1, keepdims=True), -200))
+    return relative
 
 
 def _effect(counts: Counts, log_hazard: Floats, signal: float) -> Effect:

@@ -28,20 +28,18 @@ class RiskMap:
     knots
         Increasing times. The last is the end of the range for which the map is valid.
     nodes
-        Increasing positions from -1 to 1: standardised predictions, squashed.
+        Rising positions from -1 to 1: standardised predictions, squashed. There is a row for each
+        knot, or one for all.
     risk
         The risk at each knot (rows) and node (columns). No row falls; straight lines join nodes.
     marginal
         The training cohort's risk. Between knots, every curve rises in step with it.
-    kept
-        The weight of the model's own risk in the result, beside that of the table.
     """
 
     knots: Floats
     nodes: Floats
     risk: Floats
     marginal: StepFunction
-    kept: float = 0.0
 
     def curves(self, given: Predictions, scale: Scale) -> Curves:
         """The calibrated curves of some patients, each from their own prediction alone."""
@@ -61,23 +59,18 @@ class RiskMap:
     def _mapped(self, given: Predictions, scale: Scale, knots: Floats) -> Iterator[Floats]:
         """Everyone's risk by each of the first knots, which may yet be below an earlier one."""
         if given.curves is None:
-            node, share = self.locate(scale.standardise(score_of(given), 0))
+            node, share = locate(self.nodes[0], squash(scale.standardise(score_of(given), 0)))
             for row in self.risk:
                 yield _blend(row.take(node), row[1:].take(node), share)
             return
         for knot, own in enumerate(np.ascontiguousarray(given.curves.risk_on(knots).T)):
-            yield self.at_knot(knot, own, scale.standardise(on_axis(own), knot))
+            yield self.at_knot(knot, squash(scale.standardise(on_axis(own), knot)))
 
-    def locate(self, z: Floats) -> tuple[Ints, Floats]:
-        """The node below each standardised prediction, and the share of the way to the next."""
-        position = squash(z)
-        node = self.nodes[1:-1].searchsorted(position, side="right")
-        return node, (position - self.nodes[node]) / np.diff(self.nodes)[node]
-
-    def at_knot(self, knot: int, own: Floats, z: Floats) -> Floats:
-        """What a model's `own` risks by a knot, which standardise to `z`, are mapped to."""
-        mapped: Floats = np.interp(squash(z), self.nodes, self.risk[knot])
-        return mapped + self.kept * (own - mapped) if self.kept else mapped
+    def at_knot(self, knot: int, position: Floats) -> Floats:
+        """The risk by a knot at each `position`."""
+        nodes = self.nodes[min(knot, len(self.nodes) - 1)]
+        mapped: Floats = np.interp(position, nodes, self.risk[knot])
+        return mapped
 
     def between(self, times: Floats) -> tuple[Ints, Floats]:
         """The first knot at or after each time, and the share of the way from the one before."""
@@ -90,6 +83,12 @@ class RiskMap:
     @cached_property
     def _levels(self) -> Floats:
         return np.append(0.0, self.marginal.at(self.knots * _SAME_TIME))
+
+
+def locate(nodes: Floats, position: Floats) -> tuple[Ints, Floats]:
+    """The node below each position, and the share of the way to the next."""
+    node = nodes[1:-1].searchsorted(position, side="right")
+    return node, (position - nodes[node]) / np.diff(nodes)[node]
 
 
 def _blend(low: Floats, high: Floats, share: Floats) -> Floats:
@@ -109,7 +108,7 @@ class _MappedCurves(Curves):
     risk: Floats
 
     def __len__(self) -> int:
-        return self.risk.shape[1]
+        return len(self.risk[0])
 
     def take(self, rows: Rows) -> _MappedCurves:
         return _MappedCurves(self.fitted, self.times, self.risk[:, rows])

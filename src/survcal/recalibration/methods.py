@@ -1,6 +1,7 @@
 """The calibrators, by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from survcal.recalibration.conformal import fit_conformal
 from survcal.recalibration.maps import RiskMap
@@ -23,7 +24,9 @@ METHODS = (*FITS, *PAPER_FITS)
 
 
 def fit(method: str, pool: Pool) -> tuple[Pool, RiskMap]:
-    """The pool with the scales that the map is for, and the map."""
+    """The pool with the knots and scales that the map is for, and the map."""
     if method == DEFAULT:
         pool = best_scaled(pool)
+    elif method in ("platt", "isotonic"):
+        pool = replace(pool, sparse=True)
     return pool, FITS[method](pool)

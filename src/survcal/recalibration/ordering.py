@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from survcal.arrays import Floats
-from survcal.recalibration.maps import RiskMap
+from survcal.recalibration.maps import RiskMap, locate
 from survcal.recalibration.pool import Pool
 
 _TILT = 1e-6
@@ -50,25 +50,21 @@ def lifted(fitted: RiskMap, pool: Pool) -> RiskMap:
 
     Where a model's curves cross, a patient whose rank drops fast could be mapped below their own
     earlier risk. They would be held level, out of order with those whom they passed. Cheap is a
-    mean rise of at most half the standard error of the cohort's risk.
+    root mean square rise of at most half the standard error of the cohort's risk.
     """
-    if fitted.kept == 1:
-        return fitted
     fitted = replace(fitted, risk=fitted.risk.copy())
     reach = np.concatenate([np.full(risk.shape[1], len(risk)) for risk in pool.examples])
-    held = np.zeros(len(reach))
-    for knot, row in enumerate(fitted.risk):
+    held, allowed = np.zeros(len(reach)), pool.noise.at(fitted.knots) / 4
+    for knot, (row, position) in enumerate(zip(fitted.risk, pool.positions, strict=True)):
         held, reach = held[reach > knot], reach[reach > knot]
-        own, z = pool.examples_at(knot)
-        mapped = fitted.at_knot(knot, own, z)
+        mapped = fitted.at_knot(knot, position)
         if (short := held - mapped > _FLAT).any():
-            node, _ = fitted.locate(z[short])
-            need, lift = (held - mapped)[short] / (1 - fitted.kept), np.zeros(len(row))
-            np.maximum.at(lift, np.concatenate([node, node + 1]), np.tile(need, 2))
-            unlifted = row.copy()
+            node, _ = locate(fitted.nodes[knot], position[short])
+            lift, unlifted = np.zeros(len(row)), row.copy()
+            np.maximum.at(lift, np.append(node, node + 1), np.tile((held - mapped)[short], 2))
             row[:] = tilted(np.minimum((row + lift)[None] / (1 - _TILT), 1))[0]
-            raised = fitted.at_knot(knot, own, z)
-            if (raised - mapped).mean() <= np.sqrt(pool.noise.at(fitted.knots[knot])) / 2:
+            raised = fitted.at_knot(knot, position)
+            if np.mean((raised - mapped) ** 2) <= allowed[knot]:
                 mapped = raised
             else:
                 row[:] = unlifted

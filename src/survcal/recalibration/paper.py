@@ -7,7 +7,6 @@ evaluated, so a baseline in them has seen the held-out fold.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def known_at_median(o: Outcomes, curves: Curves) -> tuple[Floats, Floats]:
         return np.zeros(0), np.zeros(0)
     known = o.is_event | (o.time >= horizon)
     died = o.is_event & (o.time <= horizon)
-    return 1 - curves.risk_at(horizon)[known], 1.0 - died[known]
+    return 1 - curves.risk_at(horizon)[known], (~died[known]).astype(np.float64)
 
 
 def fit_paper_platt(survival: Floats, survived: Floats) -> Scaler:
@@ -41,7 +40,7 @@ def fit_paper_platt(survival: Floats, survived: Floats) -> Scaler:
 def fit_paper_isotonic(survival: Floats, survived: Floats) -> Scaler:
     """Isotonic regression, clipped to [0.001, 0.999]."""
     points, levels = isotonic_blocks(survival, survived, np.ones(len(survival)))
-    return partial(np.interp, xp=points, fp=levels.clip(0.001, 0.999))
+    return lambda values: np.interp(values, points, levels.clip(0.001, 0.999))
 
 
 def rescale(

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcal.arrays import Floats
-from survcal.errors import NotEstimable
 from survcal.estimators import censoring_weights
 from survcal.recalibration.cells import Cells
 from survcal.recalibration.maps import RiskMap
 from survcal.recalibration.ordering import tilted
 from survcal.recalibration.pool import Pool
-from survcal.recalibration.scales import off_axis, squash, unsquash
+from survcal.recalibration.scales import as_node, off_axis, squash, unsquash
 
 _MOST_STEPS = 50
 # Keeps a slope finite where the prediction separates the events from the rest.
@@ -66,7 +65,8 @@ def logistic(x: Floats, case: Floats, weight: Floats, ridge: float) -> tuple[flo
 
 def expit(x: Floats) -> Floats:
     """The logistic function."""
-    return 1 / (1 + np.exp(-np.clip(x, -700, 700)))
+    chance: Floats = 1 / (1 + np.exp(-np.clip(x, -700, 700)))
+    return chance
 
 
 def isotonic_blocks(x: Floats, case: Floats, weight: Floats) -> _Row:
@@ -89,7 +89,8 @@ def _platt_row(pool: Pool, known: _Known) -> _Row:
             return z
         scale = pool.scales[0]
         own = off_axis(scale.centre[known.knot] + z * scale.spread[known.knot]).clip(1e-9, 1 - 1e-9)
-        return np.log(own / (1 - own))
+        logit: Floats = np.log(own / (1 - own))
+        return logit
 
     x = covariate(known.z)
     centre, spread = x.mean(), x.std() or 1.0
@@ -102,7 +103,7 @@ def _platt_row(pool: Pool, known: _Known) -> _Row:
 
 def _isotonic_row(_: Pool, known: _Known) -> _Row:
     """One more case at the bottom and one more control at the top keep the ends off 0 and 1."""
-    x = squash(known.z).round(10)
+    x = as_node(squash(known.z))
     if np.ptp(known.case) == 0 or np.ptp(x) == 0:
         return known.level
     x, case = np.append(x, [x.min(), x.max()]), np.append(known.case, [1.0, 0.0])
@@ -112,10 +113,7 @@ def _isotonic_row(_: Pool, known: _Known) -> _Row:
 def _fit(pool: Pool, fit_row: Callable[[Pool, _Known], _Row]) -> RiskMap:
     """Fit at each horizon. Past the last, all who are left share the cohort's hazard."""
     o, knots = pool.outcomes, pool.knots
-    if len(pool.horizons) and not len(pool.stated):
-        raise NotEstimable(f"the training data end at {pool.end:g}, before every horizon")
-    quartiles = pool.edges[np.arange(1, 4) * len(pool.edges) // 4]
-    fitted = np.unique(knots.searchsorted(pool.stated if len(pool.stated) else quartiles))
+    fitted = knots.searchsorted(pool.pointwise)
     rows = []
     for knot in fitted:
         weight = censoring_weights(o, knots[knot])
@@ -134,4 +132,4 @@ def _fit(pool: Pool, fit_row: Callable[[Pool, _Known], _Row]) -> RiskMap:
     done = pool.marginal.at(knots) - levels[after - 1]
     share = np.divide(done, rise, out=np.ones(len(knots)), where=rise > 0)[:, None]
     risk = np.maximum.accumulate(table[after - 1] * (1 - share) + table[after] * share)
-    return RiskMap(knots, nodes, tilted(risk.clip(0, 1)), pool.marginal)
+    return RiskMap(knots, nodes[None], tilted(risk.clip(0, 1)), pool.marginal)

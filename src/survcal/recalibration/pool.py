@@ -6,6 +6,7 @@ from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from survcal.errors import NotEstimable
 from survcal.estimators import StepFunction, require_follow_up, timeline
 from survcal.outcomes import Outcomes
 from survcal.predictions import Predictions
-from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, score_scales
+from survcal.recalibration.grids import distinct
+from survcal.recalibration.scales import Scale, curve_scale, on_axis, score_of, score_scales, squash
 from survcal.study import Sample
 
 _INTERVALS = 20
 # The numbers of events from which a fit can resolve finer detail.
 _DETAIL_FROM = (0, 2000, 20_000)
 _MOST_OWN_TIMES = 128
-_FEW_TIMES = 5
+_FEW = 5
 _MOST_STEPS = 2000
 # A mean and SD from fewer patients would mostly rescale noise.
 _SMALLEST_FOLD = 10
@@ -42,12 +44,15 @@ class Pool:
         Times at which results will be read.
     by_fold
         Whether each fold's probabilities are standardised on their own, as scores always are.
+    sparse
+        Whether the only knots are the `pointwise` times and the ends.
     """
 
     samples: Sequence[Sample]
     references: Sequence[Predictions]
     horizons: Sequence[float] = ()
     by_fold: bool = False
+    sparse: bool = False
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -127,24 +132,42 @@ class Pool:
         return progress
 
     @cached_property
-    def stated(self) -> Floats:
-        """The times that matter most: the horizons, or else the model's own if it has few."""
+    def asked(self) -> Floats:
+        """The horizons that are in range."""
         times = np.unique(self.horizons)
-        if not len(times) and self.curves:
-            own = self._own_times[self._own_times > 0]
-            times = own if len(own) <= _FEW_TIMES else times
         return times[times <= self.end]
 
     @cached_property
-    def _own_times(self) -> Floats:
-        return np.unique(np.concatenate([[], *(curves.times for curves in self.curves)]))
+    def grid(self) -> Floats:
+        """The times after 0 at which every fold gives probabilities, if all have the same."""
+        first, *others = distinct(self.curves) or [np.zeros(0)]
+        return first[(first > 0) & (not others)]
+
+    @cached_property
+    def few_times(self) -> Floats:
+        """The `grid` if it is short, with the end standing in for any time past it."""
+        return np.unique(self.grid.clip(max=self.end)) if len(self.grid) <= _FEW else np.zeros(0)
+
+    @cached_property
+    def pointwise(self) -> Floats:
+        """Where to fit one time at a time: the horizons, the model's few times, or quartiles."""
+        if len(self.horizons) and not len(self.asked):
+            raise NotEstimable(f"the training data end at {self.end:g}, before every horizon")
+        quartiles = np.unique(self.edges[np.arange(1, 4) * len(self.edges) // 4])
+        own = np.intersect1d(self.few_times, self.grid)
+        return next(times for times in (self.asked, own, quartiles) if len(times))
 
     @cached_property
     def knots(self) -> Floats:
         """The times at which a map is tabulated."""
-        own = self._own_times[:: len(self._own_times) // _MOST_OWN_TIMES + 1]
-        wanted = np.concatenate([own, [c.end for c in self.curves], self.horizons])
-        return np.union1d(self.edges, wanted[wanted <= self.end])
+        ends = [self.end, *(curves.end for curves in self.curves)]
+        if self.sparse:
+            wanted = np.union1d(self.pointwise, ends)
+        else:
+            own = np.unique(np.concatenate([[], *(curves.times for curves in self.curves)]))
+            own = own[:: len(own) // _MOST_OWN_TIMES + 1]
+            wanted = np.unique(np.concatenate([self.edges, self.asked, own, ends]))
+        return wanted[wanted <= self.end]
 
     @cached_property
     def scales(self) -> list[Scale]:
@@ -179,15 +202,14 @@ class Pool:
         stride = slice(None, None, sum(map(len, self.curves)) // _SCALE_ROWS + 1)
         return [c.take(stride).risk_on(self.knots[self.knots <= c.end]).T for c in self.curves]
 
-    def examples_at(self, knot: int) -> tuple[Floats, Floats]:
-        """The own risks of the examples whose curves reach a knot, and the same standardised."""
-        pairs = [
-            (risk[knot], scale.standardise(on_axis(risk[knot]), knot))
+    @cached_property
+    def positions(self) -> list[Floats]:
+        """At each knot, where the examples whose curves reach it lie on the axis of the nodes."""
+        by_fold = [
+            [squash(scale.standardise(row, knot)) for knot, row in enumerate(on_axis(risk))]
             for risk, scale in zip(self.examples, self.scales, strict=True)
-            if len(risk) > knot
         ]
-        own, z = map(np.concatenate, zip(*pairs, strict=True))
-        return own, z
+        return [np.concatenate(folds) for folds in zip_longest(*by_fold, fillvalue=np.zeros(0))]
 
     @property
     def folds_differ(self) -> bool:

@@ -37,6 +37,10 @@ class Scale:
         standardised: Floats = (values - self.centre[entry]) / self.spread[entry]
         return standardised
 
+    def own_risk(self, nodes: Floats) -> Floats:
+        """The model's own risk at the nodes of each knot, as (knots, nodes)."""
+        return off_axis(self.centre[:, None] + self.spread[:, None] * unsquash(nodes))
+
 
 def score_of(given: Predictions) -> Floats:
     """The score that stands for probabilities. Beside a log hazard, `risk` only ranks."""
@@ -57,12 +61,19 @@ def off_axis(values: Floats) -> Floats:
 
 def squash(z: Floats) -> Floats:
     """The whole line on (-1, 1), so that a finite table keeps the order of the wildest scores."""
-    return z / (4 + np.abs(z))
+    position: Floats = z / (4 + np.abs(z))
+    return position
+
+
+def as_node(position: Floats) -> Floats:
+    """Positions inside the ends of the axis, rounded so that ties hold across folds' scales."""
+    return position.round(10).clip(-1 + 1e-9, 1 - 1e-9)
 
 
 def unsquash(position: Floats) -> Floats:
     """The inverse of `squash`, finite at -1 and 1."""
-    return 4 * position / np.maximum(1 - np.abs(position), 1e-9)
+    z: Floats = 4 * position / np.maximum(1 - np.abs(position), 1e-9)
+    return z
 
 
 def score_scales(scores: Sequence[Floats]) -> list[Scale]:

@@ -106,7 +106,6 @@ def _part_record(part: Part) -> dict[str, Any]:
             name: {"centre": scale.centre.tolist(), "spread": scale.spread.tolist()}
             for name, scale in part.scales.items()
         },
-        "kept": fitted.kept,
         "knots": fitted.knots.tolist(),
         "nodes": fitted.nodes.tolist(),
         "risk": fitted.risk.tolist(),
@@ -129,21 +128,21 @@ def _run(record: dict[str, Any]) -> RunCalibrator:
 
 
 def _part(record: dict[str, Any], is_score: bool) -> Part:
-    knots, nodes, times, cohort = (
-        _rising(record[field], field) for field in ("knots", "nodes", "cohort_times", "cohort_risk")
+    knots, times, cohort = (
+        _rising(record[field], field) for field in ("knots", "cohort_times", "cohort_risk")
     )
-    risk = probabilities(record["risk"], "risk", ndim=2)
-    _expect(nodes[0] == -1 and nodes[-1] == 1, "nodes")
-    _expect(risk.shape == (len(knots), len(nodes)), "risk")
+    nodes, risk = finite(record["nodes"], "nodes", 2), probabilities(record["risk"], "risk", 2)
+    _expect(len(nodes) in (1, len(knots)) and (np.diff(nodes) >= 0).all(), "nodes")
+    _expect(risk.shape == (len(knots), nodes.shape[1]) and (np.diff(risk) >= 0).all(), "risk")
+    _expect((nodes[:, [0, -1]] == [-1, 1]).all() and (np.abs(nodes[:, 1:-1]) < 1).all(), "nodes")
     _expect(len(times) == len(cohort), "cohort_risk")
-    _expect(0 <= record["kept"] <= 1, "kept")
     scales = {
         name: Scale(finite(each["centre"], "centre"), finite(each["spread"], "spread"))
         for name, each in record["folds"].items()
     }
     sizes = {len(values) for scale in scales.values() for values in (scale.centre, scale.spread)}
     _expect(sizes == {1 if is_score else len(knots)}, "folds")
-    fitted = RiskMap(knots, nodes, risk, StepFunction(times, cohort, 0.0), float(record["kept"]))
+    fitted = RiskMap(knots, nodes, risk, StepFunction(times, cohort, 0.0))
     return Part(fitted, scales, int(record["patients"]), int(record["events"]))
 
 

@@ -8,18 +8,20 @@ from functools import partial
 
 import numpy as np
 
-from survcal.arrays import Floats
-from survcal.recalibration.cells import Cause, Cells, Counts, Follow
+from survcal.arrays import Floats, Ints
+from survcal.recalibration.cells import Cause, Cells, Counts, Follow, shares
 from survcal.recalibration.hazard_ratios import Effect, averaged_effect, cox_effect
-from survcal.recalibration.maps import RiskMap
+from survcal.recalibration.maps import RiskMap, locate
 from survcal.recalibration.ordering import in_order, lifted, tilted
+from survcal.recalibration.own_risks import toward_own
 from survcal.recalibration.pool import Pool
+from survcal.recalibration.scales import as_node
 
 _Fit = Callable[[Counts, Cells, bool], Effect]
-# Curves can cross, so their ranking is taken afresh at these shares of the way through the events.
+# Curves can cross, so their ranking is taken afresh at the horizons, and at the model's own times
+# or, if it has many, at these shares of the way through the events.
 _ANCHORS = np.array([0.1, 0.3, 0.5, 0.75, 1.0])
-# A fit to a model that was right differs from it by about this many parameters' worth of noise.
-_NOISE_PARAMETERS = 3.0
+_NODES = 48
 
 
 def best_scaled(pool: Pool) -> Pool:
@@ -43,14 +45,20 @@ def best_scaled(pool: Pool) -> Pool:
 def fit_recalibrated(pool: Pool) -> RiskMap:
     """Average over hazard models, and keep of a model's own risks what the data do not dispute."""
     fitted, signal = _fit(pool, partial(averaged_effect, detail=pool.detail))
-    if not pool.curves:
-        return fitted
-    return lifted(replace(fitted, kept=signal * _undisputed(fitted, pool)), pool)
+    # Where each fold needs a scale of its own, their own risks are disputed already.
+    if pool.curves and not pool.by_fold:
+        fitted = toward_own(fitted, pool, signal)
+    return _ordered(fitted, pool)
 
 
 def fit_cox_map(pool: Pool) -> RiskMap:
     """A Cox model of each cause on the standardised prediction."""
     fitted, _ = _fit(pool, lambda counts, cells, _: cox_effect(counts, cells))
+    return _ordered(fitted, pool)
+
+
+def _ordered(fitted: RiskMap, pool: Pool) -> RiskMap:
+    fitted = replace(fitted, risk=tilted(fitted.risk))
     return lifted(fitted, pool) if pool.curves else fitted
 
 
@@ -64,14 +72,16 @@ class _Surface:
 
 
 def _fit(pool: Pool, fit: _Fit) -> tuple[RiskMap, float]:
+    """The map, and the posterior probability that the prediction has an effect."""
     follow = Follow(pool.outcomes, pool.intervals, pool.incidence.values)
-    anchors = np.zeros(1, dtype=np.int64)
-    if pool.curves:
-        edges = pool.edges[np.ceil(_ANCHORS * len(pool.edges)).astype(np.int64) - 1]
-        anchors = pool.knots.searchsorted(np.union1d(edges, pool.stated))
+    if not pool.curves:
+        surface = _surface(pool, follow, 0, fit)
+        return RiskMap(pool.knots, surface.nodes[None], surface.risk, pool.marginal), surface.signal
+    spread = pool.edges[np.ceil(_ANCHORS * len(pool.edges)).astype(np.int64) - 1]
+    times = np.union1d(pool.few_times if len(pool.few_times) else spread, pool.asked)
+    anchors = pool.knots.searchsorted(times)
     surfaces = [_surface(pool, follow, anchor, fit) for anchor in anchors]
-    fitted = _joined(pool, surfaces, pool.knots[anchors]) if pool.curves else surfaces[0]
-    return RiskMap(pool.knots, fitted.nodes, tilted(fitted.risk), pool.marginal), fitted.signal
+    return _joined(pool, surfaces, anchors), max(surface.signal for surface in surfaces)
 
 
 def _surface(pool: Pool, follow: Follow, anchor: int, fit: _Fit) -> _Surface:
@@ -82,37 +92,31 @@ def _surface(pool: Pool, follow: Follow, anchor: int, fit: _Fit) -> _Surface:
         for cause in follow.causes
     ]
     risk = in_order(follow.risk([effect.ratio for effect in effects]), cells.share)
-    edge, share = RiskMap(pool.intervals, cells.nodes, risk, pool.incidence).between(pool.knots)
+    edge, share = RiskMap(pool.intervals, cells.nodes[None], risk, pool.incidence).between(
+        pool.knots
+    )
     before = np.vstack([np.zeros(len(cells.nodes)), risk])[edge]
     at_knots = before + share[:, None] * (risk[edge] - before)
     return _Surface(cells.nodes, np.maximum.accumulate(at_knots), effects[0].signal)
 
 
-def _joined(pool: Pool, surfaces: list[_Surface], anchors: Floats) -> _Surface:
-    """One table, each row of which blends the surfaces of the anchors on either side of it."""
-    every = np.unique(np.concatenate([surface.nodes[1:-1] for surface in surfaces]))
-    inner = np.union1d(every[:: len(every) // (64 * pool.detail) + 1], every[-1])
-    nodes = np.concatenate([[-1.0], inner, [1.0]])
-    place = np.interp(pool.knots, anchors, np.arange(len(anchors)))
-    risk = np.zeros((len(pool.knots), len(nodes)))
-    for index, surface in enumerate(surfaces):
-        weights = 1 - np.abs(place - index)
-        for knot in (weights > 0).nonzero()[0]:
-            risk[knot] += weights[knot] * np.interp(nodes, surface.nodes, surface.risk[knot])
-    return _Surface(nodes, np.minimum(risk, 1), max(surface.signal for surface in surfaces))
+def _joined(pool: Pool, surfaces: list[_Surface], anchors: Ints) -> RiskMap:
+    """One table, each row of which blends the surfaces of the anchors on either side of it.
 
-
-def _undisputed(fitted: RiskMap, pool: Pool) -> float:
-    """The weight that the model's own risks deserve: 1 if the fit moved them by noise alone.
-
-    This is James and Stein's rule, squared so that a model that is plainly wrong keeps nothing.
+    A model's risks bunch up differently at each time, so a column stands for a rank: its node is
+    the same quantile of the predictions at every knot.
     """
-    knots = pool.knots.searchsorted(pool.edges)
-    distances = []
-    for knot, variance in zip(knots, pool.noise.at(pool.edges), strict=True):
-        own, z = pool.examples_at(knot)
-        moved = fitted.at_knot(knot, own, z) - own
-        distances.append(np.mean(moved**2) / variance)
-    if len(distances) > 1:
-        distances.pop()  # The last knot may rest on a single patient.
-    return float(_NOISE_PARAMETERS / max(np.mean(distances), _NOISE_PARAMETERS)) ** 2
+    below = np.concatenate([[0.0], shares(_NODES * pool.detail, pool.detail), [1.0]])
+    inner = [np.sort(each)[np.rint(below * (len(each) - 1)).astype(int)] for each in pool.positions]
+    nodes = np.pad(as_node(np.array(inner)), ((0, 0), (1, 1)), constant_values=(-1, 1))
+    place = np.interp(pool.knots, pool.knots[anchors], np.arange(len(anchors)))
+    risk = np.zeros(nodes.shape)
+    for index, (anchor, surface) in enumerate(zip(anchors, surfaces, strict=True)):
+        node, share = locate(surface.nodes, nodes[anchor])
+        at_ranks = surface.risk[:, node] + share * np.diff(surface.risk)[:, node]
+        risk += np.maximum(1 - np.abs(place - index), 0)[:, None] * at_ranks
+    # Ranks that are tied at a knot share their mean risk there.
+    tie = (np.diff(nodes.ravel(), prepend=-1) != 0).cumsum()
+    width = np.tile(np.pad(np.gradient(below), 1, mode="edge"), len(nodes))
+    risk = (np.bincount(tie, width * risk.ravel()) / np.bincount(tie, width))[tie]
+    return RiskMap(pool.knots, nodes, risk.reshape(nodes.shape).clip(0, 1), pool.marginal)
