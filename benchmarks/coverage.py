@@ -3,7 +3,7 @@
     python -m benchmarks.coverage [--patients 500] [--runs 4000]
 
 The truth is the value in a million patients of the same population, all followed from time 0 and
-never censored. For the slope and the ICI it is taken from the true risks themselves.
+never censored. For O/E, the slope, ICI and ECE it is taken from the true risks themselves.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.simulation_cohorts import COHORTS, ERRORS, Design
 from survcal import metrics
 from survcal.arrays import Floats
+from survcal.curves import GridCurves
 from survcal.errors import NotEstimable
 from survcal.outcomes import Outcomes
 
@@ -29,7 +30,16 @@ DESIGNS = {f"{name}, true model": design for name, design in COHORTS.items()} | 
     "Competing events": replace(_GBMLGG, competing=0.4),
     "Delayed entry": replace(_GBMLGG, entry=1),
     "Both, too extreme": replace(_LUAD, entry=1, competing=0.3, model=ERRORS["2x"]),
+    "Censoring depends on risk": replace(_GBMLGG, dependent=0.5),
 }
+_THRESHOLD = 0.15
+
+
+def _net_benefit(o: Outcomes, risk: Floats, horizon: float) -> metrics.Estimate:
+    found = metrics.net_benefit(o, risk, horizon, np.array([_THRESHOLD]))
+    return metrics.Estimate(found.model[0], None, found.lower[0], found.upper[0])
+
+
 MEASURES = {
     "O/E": metrics.oe_ratio,
     "Slope": metrics.calibration_slope,
@@ -38,6 +48,15 @@ MEASURES = {
     "IPA": metrics.ipa,
     "Uno's C": metrics.uno_c,
     "ICI": lambda *arguments: metrics.smooth_calibration(*arguments).ici,
+    "ECE": lambda *arguments: metrics.binned_calibration(*arguments).ece,
+    "IBS": lambda o, risk, horizon: metrics.integrated_brier(
+        o, GridCurves(np.array([horizon]), risk[:, None])
+    ),
+    "Observed risk": lambda o, _, horizon: metrics.observed_risk(o, horizon),
+    "Sensitivity": lambda *arguments: (
+        metrics.sensitivity_specificity(*arguments, _THRESHOLD).sensitivity
+    ),
+    "Net benefit": _net_benefit,
 }
 
 
@@ -51,6 +70,7 @@ def truth(design: Design, patients: int) -> dict[str, float]:
         "O/E": real.mean() / risk.mean(),
         "Slope": np.polyfit(metrics.cloglog(risk[middle]), metrics.cloglog(real[middle]), 1)[0],
         "ICI": np.abs(real - risk).mean(),
+        "ECE": np.abs((real - risk)[risk.argsort()].reshape(10, -1).mean(axis=1)).mean(),
     }
     return known | {
         name: measure(o, risk, design.horizon).value
@@ -66,8 +86,6 @@ def coverage(design: Design, runs: int, seed: int, population: int = 1_000_000) 
     for _ in range(runs):
         for name, (lower, upper) in _intervals(*design.draw(rng), design.horizon).items():
             held[name] += (lower <= true[name] <= upper) / runs
-            if name == "ICI":
-                held["ICI's upper bound"] += (true[name] <= upper) / runs
     return held
 
 
@@ -86,7 +104,7 @@ def main() -> None:
     parser.add_argument("--patients", type=int, default=500)
     parser.add_argument("--runs", type=int, default=4000)
     options = parser.parse_args()
-    columns = [*MEASURES, "ICI's upper bound"]
+    columns = list(MEASURES)
     print("| Cohort | " + " | ".join(columns) + " |\n|---" + "|--:" * len(columns) + "|")
     for seed, (name, design) in enumerate(DESIGNS.items(), 1):
         held = coverage(replace(design, n=options.patients), options.runs, seed)

@@ -99,7 +99,9 @@ def others(mcat: Path, scratch: Path) -> str:
 
 
 def _best(runs: int, *command: object, **variables: str) -> Cost:
-    return min(_cost(list(map(str, command)), os.environ | variables) for _ in range(runs))
+    # An installed package has its bytecode, so let a checkout write its own.
+    environment = os.environ | variables | {"PYTHONDONTWRITEBYTECODE": ""}
+    return min(_cost(list(map(str, command)), environment) for _ in range(runs))
 
 
 def _cost(command: list[str], environment: dict[str, str]) -> Cost:

@@ -81,6 +81,12 @@ def test_no_events_still_bound_the_risk():
     assert (found["oe_ratio"].value, found["oe_ratio"].upper) == approx((0, 0.0362 / 0.2), abs=1e-3)
 
 
+def test_a_perfect_sensitivity_has_wilsons_bound():
+    o, risk = Outcomes.of([1] * 20 + [5] * 30, [1] * 20 + [0] * 30), np.linspace(0.9, 0.1, 50)
+    found = metrics.sensitivity_specificity(o, risk, 3.0, 0.3).sensitivity
+    assert (found.value, found.lower, found.upper) == approx((1, 20 / (20 + 1.959964**2), 1))
+
+
 def test_nothing_is_measured_past_follow_up():
     o, risk = cohort(0)
     found = every_measure(o, risk, 3 * o.time.max())

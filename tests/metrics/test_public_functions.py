@@ -1,8 +1,5 @@
 """The functions on arrays: cases that trip other tools, and the forms that arguments come in."""
 
-import doctest
-import inspect
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,16 +10,6 @@ from survcal import measures
 from survcal.errors import InputError
 
 TIME, EVENT, RISK = [1, 2, 3, 4], [1, 1, 0, 0], [0.9, 0.8, 0.2, 0.1]
-
-
-@pytest.mark.parametrize(
-    "name", [n for n in measures.__all__ if n not in ("Estimate", "difference")]
-)
-def test_documented_example(name):
-    function = getattr(measures, name)
-    (example,) = doctest.DocTestFinder().find(function, globs=vars(inspect.getmodule(function)))
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize(

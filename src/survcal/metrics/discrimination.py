@@ -1,6 +1,7 @@
 """How well a score tells those with the event by a horizon from everyone else."""
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from survcal.arrays import Floats, Ints
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, status_at, timeline
 from survcal.estimators.sequences import run_starts, running_sum, sort
-from survcal.metrics.estimate import Estimate, from_influence
+from survcal.metrics.estimate import Estimate, Z, from_influence
 from survcal.metrics.influence import in_row_order, weighted_mean
 from survcal.outcomes import Outcomes
 
@@ -96,7 +97,13 @@ def _below(weight: Floats, runs: Ints) -> Floats:
 
 
 def _share(status: Status, hit: Floats, among: Floats) -> Estimate:
-    total = status.mass @ among
-    value = float(status.mass @ (hit * among) / total)
-    influence = weighted_mean(status, (hit - value) * among / total)[1]
-    return Estimate(*from_influence(value, in_row_order(status.line, influence)))
+    """A weighted share with Wilson's interval, which unlike Wald's holds up near 0 and 1."""
+    mass = status.mass * among
+    total = float(mass.sum())
+    value = float(mass @ hit) / total
+    linear = weighted_mean(status, (hit - value) * among / total)[1]
+    value, se, _, _, influence = from_influence(value, in_row_order(status.line, linear))
+    size = value * (1 - value) / se**2 if se else total**2 / float(mass @ mass)
+    centre = (value * size + Z**2 / 2) / (size + Z**2)
+    reach = Z * sqrt(value * (1 - value) * size + Z**2 / 4) / (size + Z**2)
+    return Estimate(value, se, max(centre - reach, 0.0), min(centre + reach, 1.0), influence)
