@@ -62,7 +62,8 @@ class Cohort:
         """Risks at the 100 times of the grid."""
         return self.risk_on(GRID)
 
-    def at_midpoints(self) -> np.ndarray:
+    @cached_property
+    def midpoints(self) -> np.ndarray:
         """The curves read between their times, as survcal does itself. The peers are spared it."""
         risk = self.curves / 2
         risk[:, 1:] += self.curves[:, :-1] / 2

@@ -57,6 +57,8 @@ def gaps(case: Case, timings: list[Timing]) -> Iterator[tuple[Timing, float, flo
 
 def table(found: Timings) -> str:
     """A row for each function: survcal's time, and how many times as long the peers take."""
+    if not found:
+        return ""
     headers = [case.size + ", ties" * case.ties for case in found]
     lines = ["| Function | " + " | ".join(headers) + " |", "|---" * (len(found) + 1) + "|"]
     for job in dict.fromkeys(each.job for timings in found.values() for each in timings):

@@ -8,9 +8,7 @@ def calls(d: Cohort) -> dict:
     """For each job, a call that gives the numbers to compare with the peers'."""
     y = d.time, d.event
     at_horizon = *y, d.risk, HORIZON
-
-    def curves() -> dict:
-        return {"incidence": d.curves, "times": GRID}
+    curves = {"incidence": d.curves, "times": GRID}
 
     def with_se(estimate: m.Estimate) -> list:
         return [estimate.value, estimate.se]
@@ -32,7 +30,7 @@ def calls(d: Cohort) -> dict:
     jobs = {
         "harrell_c": lambda: with_se(m.harrell_c(*y, d.score)),
         "uno_c": lambda: with_se(m.uno_c(*y, d.score, END)),
-        "antolini_c": lambda: m.antolini_c(*y, **curves()).value,
+        "antolini_c": lambda: m.antolini_c(*y, **curves).value,
         "difference": paired,
         "auc": lambda: m.auc(*y, d.score, HORIZON).value,
         "auc_over_time": lambda: m.auc_over_time(*y, d.score, HORIZONS),
@@ -40,7 +38,7 @@ def calls(d: Cohort) -> dict:
         "brier": lambda: m.brier(*at_horizon).value,
         "brier_over_time": lambda: m.brier_over_time(*y, incidence=d.risks, times=HORIZONS),
         "ipa": lambda: m.ipa(*at_horizon).value,
-        "integrated_brier": lambda: m.integrated_brier(*y, **curves()).value,
+        "integrated_brier": lambda: m.integrated_brier(*y, **curves).value,
         "net_benefit": lambda: m.net_benefit(*at_horizon, THRESHOLDS).model,
         "oe_ratio": lambda: m.oe_ratio(*at_horizon).value,
         "calibration_slope": lambda: with_se(m.calibration_slope(*at_horizon)),
@@ -50,8 +48,8 @@ def calls(d: Cohort) -> dict:
         "combined_test": lambda: m.combined_test(*at_horizon, d.fold).p_value,
         "detectable_error": lambda: m.detectable_error(*at_horizon).oe_above,
         "dagostino_nam": lambda: m.dagostino_nam(*at_horizon).statistic,
-        "d_calibration": lambda: m.d_calibration(*y, **curves()).statistic,
-        "a_calibration": lambda: m.a_calibration(*y, **curves()).statistic,
+        "d_calibration": lambda: m.d_calibration(*y, **curves).statistic,
+        "a_calibration": lambda: m.a_calibration(*y, **curves).statistic,
         "adjust_p_values": lambda: m.adjust_p_values(d.risk)[:5],
         "kaplan_meier": lambda: m.kaplan_meier(*y).at(HORIZON),
         "cumulative_incidence": lambda: m.cumulative_incidence(*y).at(HORIZON),

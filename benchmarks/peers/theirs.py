@@ -4,8 +4,6 @@ Each gets its input in its own layout, made outside the timing. Where a peer has
 a job, such as a Cox fit for the ICI, a few lines of NumPy join them.
 """
 
-from functools import cache
-
 import lifelines
 import numpy as np
 import SurvivalEVAL
@@ -36,7 +34,7 @@ def _cut(d: Cohort, end: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _rust_ranking(d: Cohort) -> dict:
     y = d.time, d.event
-    risks, curves = cache(lambda: d.risks.T.copy()), cache(lambda: d.at_midpoints().T.copy())
+    risks, curves = d.risks.T.copy(), d.midpoints.T.copy()
 
     def concordance(score: np.ndarray, **options: object) -> object:
         return rust.concordancefit(rust.Surv(*y), score, reverse=True, timefix=False, **options)
@@ -71,9 +69,9 @@ def _rust_ranking(d: Cohort) -> dict:
         "auc_over_time": lambda: validation.cumulative_dynamic_auc(*y, d.score, HORIZONS).auc,
         "sensitivity_specificity": accuracy,
         "brier": lambda: brier([HORIZON], d.risk[None]).brier,
-        "brier_over_time": lambda: brier(HORIZONS, risks()).brier,
+        "brier_over_time": lambda: brier(HORIZONS, risks).brier,
         "ipa": lambda: brier([HORIZON], d.risk[None]).rsquared,
-        "integrated_brier": lambda: np.mean(brier(MIDPOINTS, curves()).brier),
+        "integrated_brier": lambda: np.mean(brier(MIDPOINTS, curves).brier),
         "censoring_weights": lambda: weights()[:5],
     }
 
@@ -128,13 +126,13 @@ def _scikit_survival(d: Cohort) -> dict:
     y = Surv.from_arrays(happened, d.time)
     # It refuses an event at the last time, where G is 0, even when that is past the horizon.
     early = Surv.from_arrays(happened & (d.time <= END), d.time)
-    survival = cache(lambda name: 1 - getattr(d, name))
+    survival, survivals = 1 - d.risk, 1 - d.risks
     # It also refuses times before the first patient leaves, when the score is next to 0.
     late = d.time.min() <= MIDPOINTS
-    late_curves = cache(lambda: 1 - d.at_midpoints()[:, late])
+    late_curves = 1 - d.midpoints.compress(late, axis=1)
 
     def integrated_brier() -> float:
-        return sksurv.brier_score(y, y, late_curves(), MIDPOINTS[late])[1].sum() / len(late)
+        return sksurv.brier_score(y, y, late_curves, MIDPOINTS[late])[1].sum() / len(late)
 
     def kaplan_meier() -> float:
         times, values, _ = kaplan_meier_estimator(happened, d.time, conf_type="log-log")
@@ -145,8 +143,8 @@ def _scikit_survival(d: Cohort) -> dict:
         "uno_c": lambda: sksurv.concordance_index_ipcw(y, y, d.score, END)[0],
         "auc": lambda: sksurv.cumulative_dynamic_auc(y, early, d.score, HORIZON)[0],
         "auc_over_time": lambda: sksurv.cumulative_dynamic_auc(y, early, d.score, HORIZONS)[0],
-        "brier": lambda: sksurv.brier_score(y, y, survival("risk"), HORIZON)[1],
-        "brier_over_time": lambda: sksurv.brier_score(y, y, survival("risks"), HORIZONS)[1],
+        "brier": lambda: sksurv.brier_score(y, y, survival, HORIZON)[1],
+        "brier_over_time": lambda: sksurv.brier_score(y, y, survivals, HORIZONS)[1],
         "integrated_brier": integrated_brier,
         "kaplan_meier": kaplan_meier,
     }
@@ -161,12 +159,12 @@ def _lifelines(d: Cohort) -> dict:
 
 def _survival_eval(d: Cohort) -> dict:
     y, at_horizon = (d.time, d.event), (d.risk, d.time, d.event, HORIZON)
-    survival = cache(lambda: 1 - d.curves)
+    survival = 1 - d.curves
     # It would extend the curves past their last time, which survcal never does.
     within = _cut(d, END)
 
     def evaluator(outcomes: tuple = y) -> SurvivalEVAL.SurvivalEvaluator:
-        return SurvivalEVAL.SurvivalEvaluator(survival(), GRID, *outcomes, *outcomes)
+        return SurvivalEVAL.SurvivalEvaluator(survival, GRID, *outcomes, *outcomes)
 
     def antolini() -> float:
         # It leaves out the events at `tau` itself.

@@ -41,12 +41,10 @@ def _once(calls: Sequence[Callable[[], object]]) -> tuple[float, object]:
 
 
 def best_time(calls: Sequence[Callable[[], object]]) -> tuple[float, object]:
-    """The least time of 2 to 200 rounds over the folds, and the first fold's answer.
-
-    The first round may also build the input, so it does not count towards having seen enough.
-    """
-    rounds = [_once(calls), _once(calls)]
-    while len(rounds) < 200 and sum(seconds for seconds, _ in rounds[1:]) < 0.3:
+    """The least time of up to 200 rounds over the folds, and the first fold's answer."""
+    rounds = [_once(calls)]
+    # A round that may have been slowed by starting cold is repeated, unless it is long anyway.
+    while len(rounds) < 200 and rounds[0][0] < 3 and sum(each for each, _ in rounds[1:]) < 0.3:
         rounds.append(_once(calls))
     return min(seconds for seconds, _ in rounds), rounds[0][1]
 

@@ -53,7 +53,13 @@ class RiskSets:
     def total(self, values: Floats) -> Floats:
         """Sum each row of (k, patients) `values` over each event's risk set: (k, events)."""
         if len(self._starts) > max(values.shape[1] // 4, _MANY_TIMES):
-            sums = running_sum(values[:, ::-1]).take(values.shape[1] - self._starts, axis=1)
+            # Row by row, the temporary arrays stay small.
+            sums, behind = (
+                np.empty((len(values), len(self._starts))),
+                values.shape[1] - self._starts,
+            )
+            for row, out in zip(values, sums, strict=True):
+                running_sum(row[::-1]).take(behind, out=out, mode="clip")
         else:
             sums = _from_each(np.add.reduceat(values, self._starts, axis=1))
         if self._entry is not None:

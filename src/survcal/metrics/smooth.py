@@ -130,10 +130,11 @@ def _quantiles(ranked: Floats, levels: Floats) -> Floats:
 def _spline(x: Floats, knots: Floats) -> Floats:
     """Harrell's restricted cubic spline on three knots, as (patients, 2)."""
     first, middle, last = knots.tolist()
-    past = np.maximum(x - knots[:, None], 0)
     mix = np.array([last - middle, first - last, middle - first])
-    bend = (mix / ((last - middle) * (last - first) ** 2)) @ (past * past * past)
-    return np.array([x, bend]).T
+    past = x - knots[:, None]
+    np.maximum(past, 0, out=past)
+    past *= np.square(past)
+    return np.array([x, (mix / ((last - middle) * (last - first) ** 2)) @ past]).T
 
 
 def _log_hazard(fit: CoxFit, terms: Floats) -> Floats:
