@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,34 +80,25 @@ def audits(sizes: list[int], scratch: Path) -> str:
 
 
 def others(mcat: Path, scratch: Path) -> str:
-    """The table for the commands that a new user runs first."""
-    out = "--out", scratch / "c"
-    planned = "power", "--patients", "500", "--censoring", "0.7"
-    return "\n".join(
-        [
-            _HEADER,
-            _best(10, _SURVCAL, "--help").row("`survcal --help`"),
-            _best(2, _SURVCAL, "demo", *out).row("`survcal demo`"),
-            _best(2, _SURVCAL, "audit", mcat, *out).row("`survcal audit MCAT`"),
-            _best(2, _SURVCAL, "audit", mcat, "--no-report", *out).row(
-                "`survcal audit MCAT --no-report`"
-            ),
-            _best(2, _SURVCAL, *planned).row(f"`survcal {' '.join(planned)}`"),
-        ]
-    )
+    """The table for what a new user runs first."""
+    out, lines = ("--out", scratch / "c"), [_HEADER]
+    first_use = "from survcal import brier"
+    lines.append(_best(10, sys.executable, "-c", first_use).row(f"`{first_use}`"))
+    for runs, typed, rest in [
+        (10, "--help", ()),
+        (2, "demo", out),
+        (2, "audit MCAT", out),
+        (2, "audit MCAT --no-report", out),
+        (2, "power --patients 500 --censoring 0.7", ()),
+    ]:
+        words = [mcat if word == "MCAT" else word for word in typed.split()]
+        lines.append(_best(runs, _SURVCAL, *words, *rest).row(f"`survcal {typed}`"))
+    return "\n".join(lines)
 
 
-def _best(runs: int, *command: object, **variables: str) -> Cost:
+def _best(runs: int, *command: str | Path, **variables: str) -> Cost:
     # An installed package has its bytecode, so let a checkout write its own.
     environment = os.environ | variables | {"PYTHONDONTWRITEBYTECODE": ""}
-    return min(_cost(list(map(str, command)), environment) for _ in range(runs))
-
-
-def _cost(command: list[str], environment: dict[str, str]) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    words = [sys.executable, Path(__file__).with_name("cost.py"), *command]
+    outputs = (subprocess.check_output(words, env=environment) for _ in range(runs))
+    return min(Cost(*map(float, output.split())) for output in outputs)

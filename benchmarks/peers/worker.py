@@ -19,7 +19,7 @@ from benchmarks.peers.data import Case
 LIMIT = 10
 """The seconds after which a call is stopped."""
 
-_MEMORY = 16 * 2**30
+_MEMORY = 12 * 2**30
 
 
 class _TooSlow(BaseException):
