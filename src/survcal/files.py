@@ -86,6 +86,16 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             )
 
 
+def check_output(out: Path, example: str, inputs: Iterable[Path]) -> None:
+    """Refuse early. Asking for the ending of `example` keeps a slip from replacing other data."""
+    refuse_overwrite([out], inputs)
+    ending = Path(example).suffix
+    if out.is_dir() or out.suffix.lower() != ending:
+        raise InputError(
+            f"--out must name a {ending} file, which {out} is not. Try --out {example}."
+        )
+
+
 def write_csv(table: pl.DataFrame, path: Path) -> None:
     """Write `table`, with an apostrophe before any text that a spreadsheet would run."""
     import polars as pl

@@ -66,14 +66,13 @@ def power(
         The most processes to use. By default, one a core for a large job.
     """
     from survcal import planning
-    from survcal.cli.recalibrate import _check_output
-    from survcal.files import whole_file, write_csv
+    from survcal.files import check_output, whole_file, write_csv
     from survcal.readers import input_files, parse_columns
     from survcal.report.power import print_power
 
     if out is not None:
         read = input_files([*inputs, *filter(None, [outcomes])]) if inputs else []
-        _check_output(out, "power.csv", read)
+        check_output(out, "power.csv", read)
     table = planning.power(
         inputs,
         horizons=horizon,

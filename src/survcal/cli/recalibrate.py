@@ -42,10 +42,11 @@ def recalibrate(
         A table of outcomes, joined to the predictions by id.
     """
     from survcal.calibrator import Calibrator
+    from survcal.files import check_output
     from survcal.readers import parse_columns
     from survcal.report.terminal import show, text
 
-    _check_output(out, "calibrator.json", inputs)
+    check_output(out, "calibrator.json", inputs)
     calibrator = Calibrator.fit(
         inputs,
         method=method,
@@ -97,10 +98,10 @@ def apply(
         The fold, if each has a scale of its own.
     """
     from survcal.calibrator import Calibrator
-    from survcal.files import whole_file, write_csv
+    from survcal.files import check_output, whole_file, write_csv
     from survcal.readers import parse_columns
 
-    _check_output(out, "calibrated.csv", [calibrator, patients])
+    check_output(out, "calibrated.csv", [calibrator, patients])
     table = Calibrator.load(calibrator).predict(
         patients,
         horizon,
@@ -112,16 +113,3 @@ def apply(
     with whole_file(out) as staging:
         write_csv(table, staging)
     print(f"Curves for {len(table):,} row(s) written to {out}")
-
-
-def _check_output(out: Path, example: str, inputs: list[Path]) -> None:
-    """Refuse early. Asking for the right ending also keeps a slip from replacing other data."""
-    from survcal.errors import InputError
-    from survcal.files import refuse_overwrite
-
-    refuse_overwrite([out], inputs)
-    ending = Path(example).suffix
-    if out.is_dir() or out.suffix.lower() != ending:
-        raise InputError(
-            f"--out must name a {ending} file, which {out} is not. Try --out {example}."
-        )
