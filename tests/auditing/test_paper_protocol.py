@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
 
 import survcal
 from tests.cohorts import row, scores, weibull
@@ -36,3 +37,12 @@ def test_a_fold_with_under_five_events_is_not_tested():
     assert (first["events"], first["p_value"], first["reject"]) == (4, None, None)
     assert "under 5 events" in first["note"]
     assert audit.summary["folds_tested"].to_list() == [4]
+
+
+def test_the_papers_platt_scaling_is_fitted_at_a_horizon_that_is_asked_for():
+    table = weibull(600, folds=2, times=[0.5, 3.0])
+    known = table.filter((pl.col("time") >= 3) | (pl.col("event") == 1), fold=1)
+    fit = LogisticRegression(tol=1e-12).fit(known.select("S(3.0)").to_numpy(), known["time"] > 3)
+    wanted = fit.predict_proba(table.filter(fold=0).select("S(3.0)").to_numpy())[:, 0].mean()
+    folds = survcal.audit(table, protocol="paper", horizons=3).folds
+    assert row(folds, method="platt", fold="0")["predicted"] == pytest.approx(wanted, abs=1e-6)

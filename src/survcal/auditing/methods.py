@@ -37,7 +37,8 @@ def as_given(run: Run, horizons: Horizons, settings: Settings) -> Folds:
 def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> list[Scored]:
     """The folds with probabilities from a calibrator that never saw their outcomes."""
     name = _PAPER_CALIBRATORS.get(method, method) if settings.paper else method
-    fitted = cross_fit(run, name, horizons=horizons.times, seed=settings.seed)
+    asked = horizons.headline if settings.horizons else None
+    fitted = cross_fit(run, name, horizons=horizons.times, seed=settings.seed, paper_horizon=asked)
     if isinstance(inner := fitted[0], SplitCurves):
         given = run.folds[0].sample.predictions
         whole = Scored.of(run.folds[0], inner, given.score)

@@ -12,7 +12,7 @@ from survcal.curves import Curves, PooledCurves
 from survcal.errors import InputError, NotEstimable
 from survcal.estimators.reconstruction import base_curves
 from survcal.recalibration.methods import METHODS, PAPER_FITS, fit
-from survcal.recalibration.paper import known_at_median, rescale
+from survcal.recalibration.paper import known_at, rescale
 from survcal.recalibration.pool import Pool
 from survcal.study import Fold, Run
 
@@ -33,19 +33,25 @@ class SplitCurves(PooledCurves):
 
 
 def cross_fit(
-    run: Run, method: str, *, horizons: Sequence[float], seed: int
+    run: Run,
+    method: str,
+    *,
+    horizons: Sequence[float],
+    seed: int,
+    paper_horizon: float | None = None,
 ) -> list[Curves | NotEstimable]:
     """Each fold's recalibrated curves, or the reason why it has none.
 
     A fold's calibrator is fitted on its `train` rows if it has any, else on the other folds. A
-    single validation set is split at random by `seed`, starting from the order of its rows.
+    single validation set is split at random by `seed`, starting from the order of its rows. The
+    paper's methods are fitted at `paper_horizon`, or else at each fold's median event time.
     """
     if method not in METHODS:
         raise InputError(f"Unknown calibrator {method!r}. Choose from {', '.join(METHODS)}.")
     if not run.training(run.folds[0]):
-        return [_attempt(partial(_split, run, method, horizons, seed))]
+        return [_attempt(partial(_split, run, method, horizons, seed, paper_horizon))]
     if method in PAPER_FITS:
-        held_out = _as_the_paper(run, method)
+        held_out = _as_the_paper(run, method, paper_horizon)
     else:
         held_out = partial(_held_out, run, method, horizons)
     return [_attempt(partial(held_out, fold)) for fold in run.folds]
@@ -67,14 +73,14 @@ def _held_out(run: Run, method: str, horizons: Sequence[float], fold: Fold) -> C
     return fitted.curves(fold.sample.predictions, pool.scales[-1])
 
 
-def _as_the_paper(run: Run, method: str) -> Callable[[Fold], Curves]:
+def _as_the_paper(run: Run, method: str, horizon: float | None) -> Callable[[Fold], Curves]:
     @cache
     def curves(fold: Fold) -> Curves:
         return base_curves(run, fold, paper=True)
 
     @cache
     def known(fold: Fold) -> tuple[Floats, Floats]:
-        return known_at_median(fold.sample.outcomes, curves(fold))
+        return known_at(fold.sample.outcomes, curves(fold), horizon)
 
     def held_out(fold: Fold) -> Curves:
         training = [other for other in run.folds if other is not fold]
@@ -85,7 +91,9 @@ def _as_the_paper(run: Run, method: str) -> Callable[[Fold], Curves]:
     return held_out
 
 
-def _split(run: Run, method: str, horizons: Sequence[float], seed: int) -> Curves:
+def _split(
+    run: Run, method: str, horizons: Sequence[float], seed: int, paper_horizon: float | None
+) -> Curves:
     whole = run.folds[0].sample
     if len(whole) < 2:
         raise NotEstimable("a single patient leaves nobody to fit a calibrator to")
@@ -93,7 +101,7 @@ def _split(run: Run, method: str, horizons: Sequence[float], seed: int) -> Curve
     members = [part == each for each in range(part.max() + 1)]
     if method in PAPER_FITS:
         folds = tuple(Fold("", whole.take(rows)) for rows in members)
-        held_out = _as_the_paper(Run(run.model, run.cohort, folds), method)
+        held_out = _as_the_paper(Run(run.model, run.cohort, folds), method, paper_horizon)
         return SplitCurves([held_out(fold) for fold in folds], part)
     curves = []
     for rows in members:

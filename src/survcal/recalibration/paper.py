@@ -20,11 +20,16 @@ Scaler = Callable[[Floats], Floats]
 """From predicted survival to rescaled survival."""
 
 
-def known_at_median(o: Outcomes, curves: Curves) -> tuple[Floats, Floats]:
-    """Predicted and observed survival at the median event time, of those not censored before it."""
+def known_at(o: Outcomes, curves: Curves, horizon: float | None) -> tuple[Floats, Floats]:
+    """Predicted and observed survival of those not censored before `horizon`.
+
+    With `None`, it is their median event time.
+    """
     if o.competing or o.entry is not None:
         raise NotEstimable("the paper's scaling supports no competing events or delayed entry")
-    if not o.events or (horizon := float(np.median(o.time[o.is_event]))) > curves.end:
+    if horizon is None and o.events:
+        horizon = float(np.median(o.time[o.is_event]))
+    if horizon is None or horizon > curves.end:
         return np.zeros(0), np.zeros(0)
     known = o.is_event | (o.time >= horizon)
     died = o.is_event & (o.time <= horizon)
@@ -48,7 +53,7 @@ def rescale(
     training: Sequence[tuple[Floats, Floats]],
     fit: Callable[[Floats, Floats], Scaler],
 ) -> Curves:
-    """Map every point of `curves` with a scaler fitted to what `known_at_median` gave."""
+    """Map every point of `curves` with a scaler fitted to what `known_at` gave."""
     survival, survived = (np.concatenate(column) for column in zip(*training, strict=True))
     if not len(survived) or np.ptp(survived) == 0:
         raise NotEstimable("the training rows need both events and survivors at their horizons")
