@@ -39,8 +39,13 @@ def cross_validate(data, cohort, table, models, recipe, out):
     assert not result.failures, result.failures
     audit = survcal.audit(result.predictions, recalibrate="none")
     audit.save(out / "audit", report=False)
-    rows = audit.summary.filter("headline", method="original").iter_rows(named=True)
-    return {row["model"]: row for row in rows}
+    own = audit.summary.filter(method="original")
+    print(
+        f"{out.name}: {own['reject'].sum()} of {len(own)} rejected over all horizons, "
+        f"lowest IPA {own['ipa'].min():.3f}",
+        file=sys.stderr,
+    )
+    return {row["model"]: row for row in own.filter("headline").iter_rows(named=True)}
 
 
 def with_shuffled_outcomes(path):

@@ -58,4 +58,5 @@ class Bags:
         bag = self[patient]
         if most is None or len(bag) <= most:
             return bag
-        return bag.take(np.sort(torch.randperm(len(bag))[:most].numpy()), axis=0)
+        drawn = torch.randperm(len(bag))[:most].sort().values
+        return torch.from_numpy(bag).index_select(0, drawn).numpy()
