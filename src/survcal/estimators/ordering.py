@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from survcal.arrays import Floats, Ints
+from survcal.arrays import Codes, Floats, Ints
 from survcal.errors import NotEstimable
 from survcal.estimators.sequences import run_starts, sort
 from survcal.outcomes import Outcomes
@@ -40,7 +40,7 @@ class Timeline:
     order: Ints
     times: Floats
     starts: Ints
-    event: Ints
+    event: Codes
     entry: Floats | None
 
     @cached_property
@@ -144,5 +144,6 @@ def timeline(o: Outcomes) -> Timeline:
         starts = run_starts(time)
         times = time if len(starts) > len(time) else time[starts[:-1]]
         entry = None if o.entry is None else o.entry[order]
-        line = _timelines[o] = Timeline(order, times, starts, o.event.take(order), entry)
+        event = o.event.astype(np.uint8).take(order)
+        line = _timelines[o] = Timeline(order, times, starts, event, entry)
     return line

@@ -91,8 +91,10 @@ def oe_ratio(
     elif interval == "greenwood":
         log_se = (observed_risk(o, horizon).se or 0.0) / observed
     else:
-        influence = influence / observed - (shares * (risk / expected - 1))[status.line.order]
-        log_se = sqrt(influence @ influence)
+        shares *= risk - expected
+        influence *= expected / observed
+        influence -= shares.take(status.line.order)
+        log_se = sqrt(influence @ influence) / expected
     return from_log_scale(observed / expected, log_se)
 
 

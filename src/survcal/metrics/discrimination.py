@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from survcal.arrays import Floats, Ints
+from survcal.arrays import Bools, Floats, Ints
 from survcal.errors import NotEstimable
 from survcal.estimators import Status, status_at, timeline
 from survcal.estimators.sequences import run_starts, running_sum, sort
@@ -28,13 +28,18 @@ def auc(o: Outcomes, score: Floats, horizon: float) -> Estimate:
     share = case_share(status, horizon)
     order, runs = _by_score(o, score)
     is_case, cases, controls = _split(status, order)
-    beats = _below(controls, runs)
+    beats, beaten = _below(controls, runs), _below(cases, runs)
     value = float(cases @ beats) / (share * (1 - share))
     # A patient moves the AUC by how far their own share of pairs won is from it.
-    as_control = share * (1 - value) - _below(cases, runs)
-    linear = np.empty(len(o))
-    linear[order] = as_control + is_case * (beats - value * (1 - share) - as_control)
-    linear /= share * (1 - share)
+    # The arrays are reused, as fresh ones take a large cohort longer than the arithmetic.
+    as_control = np.subtract(share * (1 - value), beaten, out=beaten)
+    beats -= value * (1 - share)
+    beats -= as_control
+    beats *= is_case
+    beats += as_control
+    beats /= share * (1 - share)
+    linear = cases
+    linear[order] = beats
     influence = in_row_order(status.line, weighted_mean(status, linear)[1])
     return Estimate(*from_influence(value, influence))
 
@@ -75,13 +80,13 @@ def case_share(status: Status, horizon: float) -> float:
 
 def _by_score(o: Outcomes, score: Floats) -> tuple[Ints, Ints]:
     """The order by score of the patients sorted by time, and its runs of equal scores."""
-    order, ranked = sort(score[timeline(o).order])
+    order, ranked = sort(score.take(timeline(o).order))
     return order, run_starts(ranked)
 
 
-def _split(status: Status, order: Ints) -> tuple[Floats, Floats, Floats]:
+def _split(status: Status, order: Ints) -> tuple[Bools, Floats, Floats]:
     """In `order`: who is a case, and the weights of cases and of controls."""
-    is_case, controls = status.case.take(order), status.mass.take(order)
+    is_case, controls = (status.case > 0).take(order), status.mass.take(order)
     cases = controls * is_case
     controls -= cases
     return is_case, cases, controls

@@ -53,4 +53,6 @@ def through_weights(line: Timeline, ended: Floats, survivors: float | Floats) ->
 def in_row_order(line: Timeline, influence: Floats) -> Floats:
     """Sorted influence by row, scaled so that its norm is a standard error on n - 1 degrees."""
     n = len(influence)
-    return line.to_rows(influence * sqrt(n / max(n - 1, 1)))
+    rows = line.to_rows(influence)
+    rows *= sqrt(n / max(n - 1, 1))
+    return rows
