@@ -291,8 +291,8 @@ def _trade_off(paper: pl.DataFrame, repaired: pl.DataFrame) -> Finding:
         f"The paper finds no model with a C-index above {_GOOD_C} and at most one failing fold. "
         f"Over all cohorts, {both} of {models.height} architectures meet both. Of the "
         f"{paper.filter(good).height} model-cohort pairs that rank so well, though, "
-        f"{listed(exceptions) or 'none'} does. After recalibration, which keeps the order of "
-        f"patients, the default test passes {mended} of {repaired.filter(good).height} such pairs. "
+        f"{listed(exceptions) or 'none'} does. After recalibration, which keeps each fold's order "
+        f"of patients, the default test passes {mended} of the {repaired.filter(good).height}. "
         "So the trade-off lies in the KM shift, which punishes scores that vary.",
     )
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import polars as pl
 
 from tests.report.samples import predictions
@@ -22,7 +24,10 @@ def test_experiment_b_beside_the_published_counts(cli, shared, tmp_path):
     assert "It fails 43 folds against 40 for the next cohort" in text
     assert "AMIL on GBMLGG (C-index 0.787) does" in text
     assert "Does not hold: Gating fusion" in text
-    assert "have no fusion" in (tmp_path / "reproduction.md").read_text("utf-8")
+    written = (tmp_path / "reproduction.md").read_text("utf-8")
+    assert "have no fusion" in written
+    table = "\n".join(line for line in written.splitlines() if line.startswith("|"))
+    assert table in (Path(__file__).parents[2] / "docs/reproduce.md").read_text("utf-8")
     repaired = pl.read_csv(tmp_path / "default/summary.csv").filter(method="recalibrated")
     assert repaired.filter(headline=True)["folds_rejected"].sum() == counts["recalibrated"][-1]
 

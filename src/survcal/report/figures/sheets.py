@@ -36,7 +36,7 @@ def panels(charts: list[Chart], heading: str = "") -> Figure:
         x, y = (replace(scale, most_steps=3) for scale in (charts[0].x, charts[0].y))
         charts = [replace(chart, x=x, y=y) for chart in charts]
     titles = [fitted(chart.title, across, NORMAL) for chart in charts]
-    subtitles = [fitted(chart.subtitle, across + 0.6 * _GAP, SMALL, 2) for chart in charts]
+    subtitles = [fitted(chart.subtitle, across, SMALL, 2) for chart in charts]
     heading = fitted(heading, width - _LEFT - _EDGE, NORMAL + 1, 2)
     lines = {label: line for chart in charts for label, line in chart.legend.items()}
     key_columns, key_height = _legend_shape(lines, width)
