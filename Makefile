@@ -7,8 +7,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/survcal demo --out survcal-demo
 
+# Each test process gets one thread, or their numerical libraries fight over the cores.
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
