@@ -234,6 +234,7 @@ def test_predict_refuses_inputs_unlike_those_trained_on(tiny, tmp_path):
         (tiny.table, {"horizons": [1e9]}, "where curves end"),
         (tiny.table, {"models": "SNN"}, "has no SNN"),
         (tiny.table, {"out": tiny.table}, "is an input"),
+        (tiny.table, {"out": run}, "must name a .csv file"),
     ]:
         with pytest.raises(InputError, match=message):
             predict(run, table, **options | change)

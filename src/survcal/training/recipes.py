@@ -1,5 +1,6 @@
 """How a network is trained."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,10 +58,11 @@ class Recipe:
                 raise InputError(f"`{name}` must be 1 or more, not {count}.")
         if self.loss not in ("nll", "cox"):
             raise InputError(f"There is no loss {self.loss!r}. Choose nll or cox.")
-        if not (self.xcal >= 0 and self.weight_decay >= 0 and self.learning_rate > 0):
-            raise InputError(
-                "`xcal` and `weight_decay` must be 0 or more, `learning_rate` above 0."
-            )
+        for name in ("xcal", "weight_decay"):
+            if not 0 <= (weight := getattr(self, name)) < math.inf:
+                raise InputError(f"`{name}` must be a finite number, 0 or more, not {weight}.")
+        if not 0 < self.learning_rate < math.inf:
+            raise InputError(f"`learning_rate` must be above 0, not {self.learning_rate}.")
         if not 0 <= self.alpha < 1:
             raise InputError(f"`alpha` must be at least 0 and less than 1, not {self.alpha}.")
         if self.xcal and self.loss == "cox":

@@ -13,7 +13,7 @@ import polars as pl
 from survcal.arrays import Bools, Floats, finite
 from survcal.curves import GridCurves
 from survcal.errors import InputError
-from survcal.files import refuse_overwrite, whole_file, write_csv
+from survcal.files import check_output, whole_file, write_csv
 from survcal.progress import track
 from survcal.readers import TableInput, read_table
 from survcal.readers.tables import is_path
@@ -58,8 +58,8 @@ def predict(
         raise InputError(f"{run} has no {RUN_FILE}. Give the --out folder of `survcal train`.")
     record = read_record(run / RUN_FILE, RUN_KIND)
     folds = _open_folds(run, record, [models] if isinstance(models, str) else models)
-    own = [run / RUN_FILE, run / "predictions.csv", *run.glob("models/*/*")]
-    refuse_overwrite([out], [*own, *([Path(table).expanduser()] if is_path(table) else [])])
+    own = [run / "predictions.csv", run / "left_out.csv"]
+    check_output(out, "curves.csv", [*own, *([Path(table).expanduser()] if is_path(table) else [])])
     stored = [fold for group in folds.values() for fold in group.values()]
     times = _times([fold.edges for fold in stored], horizons)
     reads_slides = any(fold.reads_slides for fold in stored)
