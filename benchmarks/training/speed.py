@@ -25,7 +25,8 @@ from survcal.training.losses import Targets, bin_edges, loss
 from survcal.training.networks.build import build
 from survcal.training.preprocessing import Patients, Preprocessing
 
-WIDTH, GENES, PATIENTS, DISTINCT_BAGS, REPEATS = 1536, 4999, 32, 8, 2
+WIDTH, GENES, PATIENTS, DISTINCT_BAGS = 1536, 4999, 32, 8
+REPEATS = {"AMIL-concat": 2, "MCAT": 2, "SurvPath": 5, "MMP": 5}
 RECIPE = RECIPES["paper"]
 TARGETS = {"AMIL-concat": 1.4, "MCAT": 2, "SurvPath": 3, "MMP": 5}
 SET_SIZES = {"MCAT": [82, 328, 513, 443, 1536, 452], "SurvPath": [142] * 50, "MMP": [142] * 50}
@@ -89,8 +90,7 @@ def compare(name, files, bags, scratch, device):
     shape = inputs.shape(RECIPE.bins)
     fast = Trainer(model, build(model, shape, as_published=True), feed, rows, targets, RECIPE).epoch
     slow = PlainEpoch(model, shape, files, patients.genes, sets, targets)
-    repeats = 5 if name == "MMP" else REPEATS
-    pairs = [(cpu_seconds(slow), cpu_seconds(fast)) for _ in range(repeats)]
+    pairs = [(cpu_seconds(slow), cpu_seconds(fast)) for _ in range(REPEATS[name])]
     loading = cpu_seconds(lambda: [slow.load(i) and None for i in rows])
     return *(1000 * np.min(pairs, axis=0) / PATIENTS), 1000 * loading / PATIENTS
 

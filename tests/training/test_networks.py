@@ -102,6 +102,11 @@ def test_outputs_and_gradients_equal_the_plain_implementation(name, published):
         assert (gradients[key] - slope).abs().max() < 1e-10, key
 
 
+def test_survpath_with_more_pathways_than_its_width(monkeypatch):
+    monkeypatch.setitem(globals(), "SETS", SETS * 43)
+    test_outputs_and_gradients_equal_the_plain_implementation("SurvPath", published=True)
+
+
 @pytest.mark.parametrize("name", ["AMIL", "MI-FCN", "SurvPath", "MMP"])
 def test_onednn_products_equal_torchs(name, monkeypatch):
     """oneDNN has no float64, so it is held to the path that the test above checks."""
