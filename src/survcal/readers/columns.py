@@ -84,7 +84,7 @@ class Columns:
             return header
         hint = ""
         if role in ("time", "event"):
-            hint = " If the outcomes are in another file, give it with --outcomes."
+            hint = " An audit can take the outcomes from another file, with --outcomes."
         if len(self.table.columns) == 1:
             hint = " Cells must be separated by commas, semicolons, tabs or bars."
         raise InputError(
