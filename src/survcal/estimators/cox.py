@@ -110,7 +110,9 @@ def breslow(
 def _maximise(sets: RiskSets, z: Floats, penalty: Floats) -> tuple[Floats, Floats, _Likelihood]:
     observed = z.take(sets.events, axis=1).sum(axis=1)
     beta = np.zeros(len(penalty))
-    at = _likelihood(sets, z, observed, beta)
+    # Fresh memory at each step would take a large cohort longer than the arithmetic.
+    weighted = np.empty((len(z) + 1, z.shape[1]))
+    at = _likelihood(sets, z, observed, beta, weighted)
     ridge = np.eye(len(penalty)) * penalty
     if at is None or np.linalg.eigvalsh(at.information + ridge)[0] <= 1e-11 * len(sets.events):
         raise NotEstimable("the predictors are constant or collinear among the patients at risk")
@@ -127,7 +129,7 @@ def _maximise(sets: RiskSets, z: Floats, penalty: Floats) -> tuple[Floats, Float
             return beta + step, covariance, at
         for _ in range(_MAX_STEPS):
             trial = beta + step
-            at = _likelihood(sets, z, observed, trial)
+            at = _likelihood(sets, z, observed, trial, weighted)
             reached = -inf if at is None else at.value - float(trial.dot(penalty * trial)) / 2
             if at is not None and reached >= value - 1e-12 * (1 + abs(value)):
                 break
@@ -138,10 +140,13 @@ def _maximise(sets: RiskSets, z: Floats, penalty: Floats) -> tuple[Floats, Float
     raise NotEstimable(_UNBOUNDED)
 
 
-def _likelihood(sets: RiskSets, z: Floats, observed: Floats, beta: Floats) -> _Likelihood | None:
-    """The log partial likelihood and its derivatives, or `None` where rounding swamps them."""
-    # One pass sums the hazards, in the first row, and the covariates that they weight.
-    weighted = np.empty((len(z) + 1, z.shape[1]))
+def _likelihood(
+    sets: RiskSets, z: Floats, observed: Floats, beta: Floats, weighted: Floats
+) -> _Likelihood | None:
+    """The log partial likelihood and its derivatives, or `None` where rounding swamps them.
+
+    `weighted` is filled with the hazards and the covariates times them, to be summed in one pass.
+    """
     relative, moments = weighted[0], weighted[1:]
     # Over the largest hazard, none can overflow.
     shift = float(beta.dot(z, out=relative).max())
@@ -150,10 +155,10 @@ def _likelihood(sets: RiskSets, z: Floats, observed: Floats, beta: Floats) -> _L
     sums = sets.total(weighted)
     if sums[0].min() <= 1e-120:
         return None
-    hazard = np.reciprocal(sums[0])
-    means = sums[1:] * hazard
+    hazard, means = np.reciprocal(sums[0], out=sums[0]), sums[1:]
+    means *= hazard
     value = float(observed.dot(beta) + np.log(hazard).sum()) - shift * len(hazard)
-    moments *= sets.exposure(hazard)
+    moments *= sets.exposure(hazard, out=relative)
     information = _products(moments, z) - _products(means, means)
     return _Likelihood(value, observed - means.sum(axis=1), information, hazard, means, shift)
 

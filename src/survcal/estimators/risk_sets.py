@@ -54,12 +54,11 @@ class RiskSets:
         """Sum each row of (k, patients) `values` over each event's risk set: (k, events)."""
         if len(self._starts) > max(values.shape[1] // 4, _MANY_TIMES):
             # Row by row, the temporary arrays stay small.
-            sums, behind = (
-                np.empty((len(values), len(self._starts))),
-                values.shape[1] - self._starts,
-            )
+            sums, last = np.empty((len(values), len(self._starts))), self._starts[-1]
+            behind = last - self._starts
             for row, out in zip(values, sums, strict=True):
-                running_sum(row[::-1]).take(behind, out=out, mode="clip")
+                running_sum(row[:last][::-1]).take(behind, out=out, mode="clip")
+                out += row[last:].sum()
         else:
             sums = _from_each(np.add.reduceat(values, self._starts, axis=1))
         if self._entry is not None:
@@ -75,11 +74,11 @@ class RiskSets:
             sums -= self._gone * tied.repeat(self._sizes, axis=1)
         return sums
 
-    def exposure(self, hazard: Floats) -> Floats:
+    def exposure(self, hazard: Floats, out: Floats) -> Floats:
         """For each patient, sum the events' `hazard` over the risk sets that they are in."""
         steps = np.add.reduceat(hazard, self.first) if self._tied else hazard
         running = running_sum(steps)
-        exposure = running.take(self._exit)
+        exposure = running.take(self._exit, out=out, mode="clip")
         if self._entry is not None:
             exposure -= running.take(self._entry)
         if len(self._staying):
