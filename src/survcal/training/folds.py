@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -97,7 +97,7 @@ class StoredFold:
 
     def __init__(self, path: Path) -> None:
         try:
-            self._file: Any = safe_open(path, "pt")
+            self._file = cast("Any", safe_open(path, "pt"))
         except (SafetensorError, OSError) as error:
             raise InputError(
                 f"{path} cannot be read ({error}). Delete it if it is there, and run `survcal "

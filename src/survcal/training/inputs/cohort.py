@@ -52,7 +52,7 @@ class Cohort:
 
     def with_genes(self) -> Cohort:
         """Those who have a value for some gene."""
-        return self.keeping(~np.isnan(self.genes).all(axis=1), "no gene values")
+        return self.keeping(np.asarray(~np.isnan(self.genes).all(axis=1)), "no gene values")
 
     def with_slides(self, folder: Path, store: Path, notes: list[str]) -> tuple[Cohort, Store]:
         """Those who have patches under `folder`, and their bags, converted into `store`."""
