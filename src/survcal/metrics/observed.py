@@ -68,7 +68,7 @@ def _counts(o: Outcomes, members: Bools, horizon: float) -> tuple[Floats, Floats
     """
     line = timeline(o)
     left = line.starts[line.steps_by(horizon)]
-    rows = members[:, :left].any(axis=0).nonzero()[0]
+    rows = np.flatnonzero(members[:, :left].any(axis=0))
     ended, event, step = members.take(rows, axis=1), line.event.take(rows), line.step.take(rows)
     starts = run_starts(step)[:-1]
 

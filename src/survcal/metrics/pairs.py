@@ -49,7 +49,7 @@ def count_pairs(
     else:
         beaten_by, beats, tied = _with_ties(order, runs, stage, as_case, as_other)
 
-    earlier = running_sum(np.bincount(stage, as_case)).take(stage)
+    earlier = running_sum(np.bincount(stage, as_case).astype(np.float64, copy=False)).take(stage)
     upto = running_sum(np.bincount(stage, as_other).astype(np.float64))
     later = (upto[-1] - upto[1:]).take(stage)
     if as_other is not None:
