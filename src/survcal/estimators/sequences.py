@@ -12,13 +12,16 @@ _UP_TO = np.triu(np.ones((_BLOCK, _BLOCK)))
 
 
 def sort(values: Floats) -> tuple[Ints, Floats]:
-    """The order of `values`, and the values in that order."""
-    if len(values) < _LONG:
-        order = values.argsort()
-        return order, values[order]
+    """The order of `values`, and the values in that order.
+
+    Values that are in order already stay where they are. Otherwise ties come in no set order.
+    """
     order = np.arange(len(values))
     if (values[1:] >= values[:-1]).all():
         return order, values.copy()
+    if len(values) < _LONG:
+        order = values.argsort()
+        return order, values[order]
     # NumPy sorts three times as fast as it argsorts. So each value becomes an integer of the same
     # rank, and carries its place in its last bits.
     bits, place = np.asarray(values, np.float64).view(np.int64), 2 ** len(values).bit_length() - 1
