@@ -18,7 +18,7 @@ from survcal.errors import InputError, NotEstimable
 # Curves saved in single precision wobble by about 1e-7. More than this is a real reversal.
 _ROUNDING = 1e-6
 # A horizon and a curve's last time can be one number reached by two routes of arithmetic.
-_SAME_TIME = 1 + 1e-12
+SAME_TIME = 1 + 1e-12
 
 
 class Curves(ABC):
@@ -60,7 +60,7 @@ class Curves(ABC):
         return self._risk_on(np.minimum(times, self.end))
 
     def _reach(self, time: float) -> None:
-        if time > self.end * _SAME_TIME:
+        if time > self.end * SAME_TIME:
             raise NotEstimable(f"the predicted curves end at {self.end:g}, before {time:g}")
 
 
@@ -168,7 +168,7 @@ class ProportionalCurves(Curves):
         return self._read(self.log_hazard[:, None], times)
 
     def _read(self, log_hazard: Floats, time: float | Floats) -> Floats:
-        steps = np.searchsorted(self.times, time * _SAME_TIME, side="right")
+        steps = np.searchsorted(self.times, time * SAME_TIME, side="right")
         baseline = np.where(steps > 0, self.cumulative_hazard[steps - 1], 0.0)
         risk: Floats = -np.expm1(-baseline * np.exp(np.minimum(log_hazard, 500)))
         return risk

@@ -90,6 +90,11 @@ class Outcomes:
         return int(np.count_nonzero(self.is_event))
 
     @cached_property
+    def median_event_time(self) -> float | None:
+        """The median of the times of the event of interest, if anyone had it."""
+        return float(np.median(self.time[self.is_event])) if self.events else None
+
+    @cached_property
     def competing(self) -> bool:
         """Whether anyone had a competing event."""
         return bool((self.event > 1).any())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from survcal.auditing.tables import Row
@@ -11,18 +10,6 @@ from survcal.errors import NotEstimable
 from survcal.metrics import BinnedCalibration, Estimate, SmoothCalibration
 
 _Result = TypeVar("_Result")
-
-
-def attempt(compute: Callable[..., _Result], *arguments: Any) -> _Result | NotEstimable:
-    """The result, or the reason why there is none: its own, or that of a missing argument."""
-    for argument in arguments:
-        if isinstance(argument, NotEstimable):
-            return argument
-    try:
-        return compute(*arguments)
-    except NotEstimable as reason:
-        # The traceback would keep every intermediate array alive.
-        return reason.with_traceback(None)
 
 
 class Cells:

@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from survcal.arrays import Ints
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.methods import base_method
 from survcal.auditing.tables import Row
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics import Estimate, difference
 from survcal.study import Run
 

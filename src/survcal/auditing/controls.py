@@ -7,14 +7,14 @@ import numpy as np
 
 from survcal import metrics
 from survcal.arrays import Floats
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.evaluation import Evaluation
 from survcal.auditing.protocols import FoldTests, run_tests
 from survcal.auditing.scored import Folds, Scored
 from survcal.auditing.settings import Settings
 from survcal.auditing.simulation import draw_outcomes
 from survcal.auditing.tables import Row
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics.hypotheses import calibration_test
 
 VISIBLE_SPREAD = 0.01

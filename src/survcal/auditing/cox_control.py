@@ -7,13 +7,12 @@ import numpy as np
 
 from survcal.arrays import Floats, Texts
 from survcal.auditing import plotted
-from survcal.auditing.cells import attempt
 from survcal.auditing.controls import control_row, shuffled
 from survcal.auditing.evaluation import evaluate
 from survcal.auditing.scored import Folds, Scored
 from survcal.auditing.settings import Settings
 from survcal.auditing.tables import Row
-from survcal.errors import InputError, NotEstimable
+from survcal.errors import InputError, NotEstimable, attempt
 from survcal.estimators import fit_cox
 from survcal.estimators.reconstruction import cox_curves, km_shift
 from survcal.outcomes import Outcomes

@@ -8,11 +8,11 @@ import numpy as np
 
 from survcal.arrays import Floats
 from survcal.auditing import measuring
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.protocols import FoldTests, run_tests
 from survcal.auditing.scored import Folds, Scored
 from survcal.auditing.settings import Settings
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics.hypotheses import detectable_error
 
 

@@ -49,11 +49,6 @@ def cohort_horizons(
     return Horizons(tuple(times), nearest, times is stated)
 
 
-def median_event_time(outcomes: Outcomes) -> float | None:
-    """The paper's horizon for one fold."""
-    return float(np.median(outcomes.time[outcomes.is_event])) if outcomes.events else None
-
-
 def stated_times(runs: Sequence[Run]) -> list[float]:
     """The times of the S(t) and F(t) columns of `runs`."""
     given = [fold.sample.predictions for run in runs for fold in run.folds]

@@ -6,10 +6,10 @@ import numpy as np
 
 from survcal import metrics
 from survcal.arrays import Floats
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.scored import Scored
 from survcal.auditing.settings import Settings
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics.estimate import Estimate, from_influence
 from survcal.outcomes import Outcomes
 
@@ -51,7 +51,7 @@ def measure_probabilities(
 ) -> None:
     """The size of the sample, and the error of its predicted risks at the horizon."""
     o = part.outcomes
-    by_horizon = int(np.count_nonzero(o.is_event & (o.time <= horizon)))
+    by_horizon = metrics.events_by(o, horizon)
     cells.values |= {"n": len(o), "events": o.events, "events_by_horizon": by_horizon}
     cells.put("effective_n", attempt(metrics.effective_sample_size, o, horizon))
     cells.put("observed", attempt(metrics.observed_risk, o, horizon))

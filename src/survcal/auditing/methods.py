@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from survcal.auditing.cells import attempt
 from survcal.auditing.horizons import Horizons, stated_times
 from survcal.auditing.scored import Folds, Scored
 from survcal.auditing.settings import Settings
+from survcal.errors import attempt
 from survcal.estimators.reconstruction import base_curves, has_paper_bins
 from survcal.recalibration import SplitCurves, cross_fit
 from survcal.study import Run
@@ -34,7 +34,7 @@ def as_given(run: Run, horizons: Horizons, settings: Settings) -> Folds:
     return Folds(parts, _silent(run, horizons))
 
 
-def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> list[Scored]:
+def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> Folds:
     """The folds with probabilities from a calibrator that never saw their outcomes."""
     name = _PAPER_CALIBRATORS.get(method, method) if settings.paper else method
     asked = horizons.headline if settings.horizons else None
@@ -42,14 +42,15 @@ def repaired(run: Run, method: str, horizons: Horizons, settings: Settings) -> l
     if isinstance(inner := fitted[0], SplitCurves):
         given = run.folds[0].sample.predictions
         whole = Scored.of(run.folds[0], inner, given.score)
-        return [replace(whole, split=inner.part, unrepaired=given.curves)]
+        return Folds([replace(whole, split=inner.part, unrepaired=given.curves)])
     # A calibrator can flatten the ranking that it was given, so its own output is ranked, unless
     # the ranking is a separate `risk` column that it never touched.
     apart = run.form != "risk"
-    return [
+    parts = [
         Scored.of(fold, curves, fold.sample.predictions.risk if apart else None)
         for fold, curves in zip(run.folds, fitted, strict=True)
     ]
+    return Folds(parts)
 
 
 def remarks(

@@ -6,12 +6,12 @@ import numpy as np
 
 from survcal import metrics
 from survcal.arrays import Floats, Ints
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.evaluation import Evaluation
 from survcal.auditing.measuring import in_groups
 from survcal.auditing.scored import Scored
 from survcal.auditing.tables import Row
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 
 _HISTOGRAM_BARS = 25
 _THRESHOLDS = 20

@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from survcal.arrays import Floats, Ints
-from survcal.auditing.cells import Cells, attempt
+from survcal.auditing.cells import Cells
 from survcal.auditing.horizons import cohort_horizons
 from survcal.auditing.settings import Settings
 from survcal.auditing.simulation import draw_outcomes, planned_cohort, true_risk
 from survcal.auditing.tables import Row
-from survcal.errors import InputError, NotEstimable
+from survcal.errors import InputError, NotEstimable, attempt
 from survcal.estimators.reconstruction import base_curves
 from survcal.metrics.hypotheses import calibration_test, dagostino_nam, growth_needed
 from survcal.outcomes import Outcomes

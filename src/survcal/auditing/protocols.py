@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcal.arrays import Floats, Ints
-from survcal.auditing.cells import attempt
-from survcal.auditing.horizons import median_event_time
 from survcal.auditing.scored import Scored
 from survcal.auditing.settings import Settings
-from survcal.errors import NotEstimable
-from survcal.metrics.hypotheses import CombinedTest, TestResult, combined_test, dagostino_nam
+from survcal.errors import NotEstimable, attempt
+from survcal.metrics.hypotheses import (
+    CombinedTest,
+    TestResult,
+    combined_test,
+    dagostino_nam,
+    pooled_test,
+)
 from survcal.outcomes import Outcomes
 
 _PAPER_FEWEST_EVENTS = 5
@@ -32,7 +36,7 @@ def run_tests(parts: Sequence[Scored], horizon: float, settings: Settings) -> Fo
     """Test `parts`. The paper takes each fold at its own median, unless horizons were asked for."""
     horizons = [horizon] * len(parts)
     if settings.paper and not settings.horizons:
-        horizons = [median_event_time(part.outcomes) or horizon for part in parts]
+        horizons = [part.outcomes.median_event_time or horizon for part in parts]
     risks = [part.risk_at(at) for part, at in zip(parts, horizons, strict=True)]
     if settings.paper:
         tests = [attempt(_paper_test, *each) for each in zip(parts, risks, horizons, strict=True)]
@@ -52,7 +56,7 @@ def run_tests(parts: Sequence[Scored], horizon: float, settings: Settings) -> Fo
 def _split_test(o: Outcomes, risk: Floats, split: Ints, horizon: float) -> CombinedTest:
     """One set's test, with its parts pooled as folds are. Random parts have no disagreement."""
     members = [split == part for part in np.unique(split)]
-    pooled = combined_test([(o.take(rows), risk[rows]) for rows in members], horizon).pooled
+    pooled = pooled_test([(o.take(rows), risk[rows]) for rows in members], horizon)
     return CombinedTest((pooled,), pooled, None, pooled.p_value)
 
 

@@ -35,7 +35,7 @@ def audit_run(run: Run, horizons: Horizons, settings: Settings) -> RunAudit:
         if method == base:
             folds = methods.as_given(run, horizons, settings)
         else:
-            folds = Folds(methods.repaired(run, method, horizons, settings))
+            folds = methods.repaired(run, method, horizons, settings)
         key = {"model": run.model, "cohort": run.cohort, "method": method}
         for horizon in horizons.times:
             found = evaluate(folds, horizon, settings)

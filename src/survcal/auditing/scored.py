@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from survcal.arrays import Bools, Floats, Ints, Rows, Texts
-from survcal.auditing.cells import attempt
 from survcal.curves import Curves, PooledCurves
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics import Concordance, Estimate, antolini_c, harrell_c
 from survcal.metrics.hypotheses import TestResult, a_calibration, d_calibration
 from survcal.outcomes import Outcomes

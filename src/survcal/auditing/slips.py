@@ -3,11 +3,10 @@
 import numpy as np
 
 from survcal import metrics
-from survcal.auditing.cells import attempt
 from survcal.auditing.evaluation import Evaluation
-from survcal.auditing.horizons import median_event_time
 from survcal.auditing.measuring import mean_estimate
 from survcal.auditing.tables import Row
+from survcal.errors import attempt
 from survcal.outcomes import Outcomes
 from survcal.study import Run
 
@@ -42,7 +41,7 @@ def ranks_backwards(found: Evaluation) -> str | None:
 
 def in_another_unit(run: Run, row: Row) -> str | None:
     """Whether the curves' times lie far from the outcomes', with risks that are off to match."""
-    curves, median = run.folds[0].sample.predictions.curves, median_event_time(run.outcomes)
+    curves, median = run.folds[0].sample.predictions.curves, run.outcomes.median_event_time
     if curves is None or median is None:
         return None
     upper, lower = row.get("oe_upper"), row.get("oe_lower")

@@ -9,7 +9,7 @@ import numpy as np
 
 from survcal.arrays import Floats, Ints
 from survcal.curves import Curves, PooledCurves
-from survcal.errors import InputError, NotEstimable
+from survcal.errors import InputError, NotEstimable, attempt
 from survcal.estimators.reconstruction import base_curves
 from survcal.recalibration.methods import METHODS, PAPER_FITS, fit
 from survcal.recalibration.paper import known_at, rescale
@@ -49,19 +49,12 @@ def cross_fit(
     if method not in METHODS:
         raise InputError(f"Unknown calibrator {method!r}. Choose from {', '.join(METHODS)}.")
     if not run.training(run.folds[0]):
-        return [_attempt(partial(_split, run, method, horizons, seed, paper_horizon))]
+        return [attempt(_split, run, method, horizons, seed, paper_horizon)]
     if method in PAPER_FITS:
         held_out = _as_the_paper(run, method, paper_horizon)
     else:
         held_out = partial(_held_out, run, method, horizons)
-    return [_attempt(partial(held_out, fold)) for fold in run.folds]
-
-
-def _attempt(build: Callable[[], Curves]) -> Curves | NotEstimable:
-    try:
-        return build()
-    except NotEstimable as reason:
-        return reason.with_traceback(None)
+    return [attempt(held_out, fold) for fold in run.folds]
 
 
 def _held_out(run: Run, method: str, horizons: Sequence[float], fold: Fold) -> Curves:

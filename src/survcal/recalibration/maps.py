@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from survcal.arrays import Floats, Ints, Rows
-from survcal.curves import Curves
+from survcal.curves import SAME_TIME, Curves
 from survcal.errors import NotEstimable
 from survcal.estimators import StepFunction
 from survcal.predictions import Predictions
 from survcal.recalibration.scales import Scale, on_axis, score_of, squash
 
-_SAME_TIME = 1 + 1e-12
 _CHUNK = 8192
 
 
@@ -45,7 +44,7 @@ class RiskMap:
         """The calibrated curves of some patients, each from their own prediction alone."""
         # Curves that end between two knots are read to the first of them.
         end = np.inf if given.curves is None else given.curves.end
-        knots = self.knots[self.knots <= end * _SAME_TIME]
+        knots = self.knots[self.knots <= end * SAME_TIME]
         if not len(knots):
             raise NotEstimable(f"the predicted curves end at {end:g}, before {self.knots[0]:g}")
         risk = np.zeros((1 + len(knots), len(given)))
@@ -74,15 +73,15 @@ class RiskMap:
 
     def between(self, times: Floats) -> tuple[Ints, Floats]:
         """The first knot at or after each time, and the share of the way from the one before."""
-        knot = self.knots.searchsorted(times / _SAME_TIME)
+        knot = self.knots.searchsorted(times / SAME_TIME)
         start, rise = self._levels[knot], np.diff(self._levels)[knot]
-        reached = times * _SAME_TIME >= self.knots[knot]
-        done = self.marginal.at(times * _SAME_TIME) - start
+        reached = times * SAME_TIME >= self.knots[knot]
+        done = self.marginal.at(times * SAME_TIME) - start
         return knot, np.divide(done, rise, out=reached * 1.0, where=(rise > 0) & ~reached)
 
     @cached_property
     def _levels(self) -> Floats:
-        return np.append(0.0, self.marginal.at(self.knots * _SAME_TIME))
+        return np.append(0.0, self.marginal.at(self.knots * SAME_TIME))
 
 
 def locate(nodes: Floats, position: Floats) -> tuple[Ints, Floats]:

@@ -27,8 +27,8 @@ def known_at(o: Outcomes, curves: Curves, horizon: float | None) -> tuple[Floats
     """
     if o.competing or o.entry is not None:
         raise NotEstimable("the paper's scaling supports no competing events or delayed entry")
-    if horizon is None and o.events:
-        horizon = float(np.median(o.time[o.is_event]))
+    if horizon is None:
+        horizon = o.median_event_time
     if horizon is None or horizon > curves.end:
         return np.zeros(0), np.zeros(0)
     known = o.is_event | (o.time >= horizon)

@@ -1,6 +1,11 @@
 """Tests of calibration, what they can detect, and adjustment for making many of them."""
 
-from survcal.metrics.hypotheses.default import CombinedTest, calibration_test, combined_test
+from survcal.metrics.hypotheses.default import (
+    CombinedTest,
+    calibration_test,
+    combined_test,
+    pooled_test,
+)
 from survcal.metrics.hypotheses.distribution import a_calibration, d_calibration
 from survcal.metrics.hypotheses.grouped import dagostino_nam
 from survcal.metrics.hypotheses.multiplicity import Adjustment, adjust
@@ -20,4 +25,5 @@ __all__ = [
     "dagostino_nam",
     "detectable_error",
     "growth_needed",
+    "pooled_test",
 ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcal.arrays import Floats, Ints
-from survcal.errors import NotEstimable
+from survcal.errors import NotEstimable, attempt
 from survcal.metrics.hypotheses.residuals import residuals
 from survcal.metrics.hypotheses.result import TestResult
 from survcal.metrics.hypotheses.score import Score
@@ -50,24 +50,29 @@ def calibration_test(o: Outcomes, risk: Floats, horizon: float) -> TestResult:
     return _test(o, risk, horizon)[0]
 
 
+def pooled_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> TestResult:
+    """Test for an error that the folds share, each fold on its own scale."""
+    sizes = np.array([len(o) for o, _ in folds])
+    scale = np.where(sizes < _FEWEST_IN_FOLD, 0, np.arange(1, len(folds) + 1)).repeat(sizes)
+    outcomes, risks = zip(*folds, strict=True)
+    return _test(Outcomes.concat(outcomes), np.concatenate(risks), horizon, scale)[0]
+
+
 def combined_test(folds: Sequence[tuple[Outcomes, Floats]], horizon: float) -> CombinedTest:
     """Test each fold's (outcomes, risk), all of them together, and whether they disagree."""
     if len(folds) == 1:
         only = calibration_test(*folds[0], horizon)
         return CombinedTest((only,), only, None, only.p_value)
-    sizes = np.array([len(o) for o, _ in folds])
-    scale = np.where(sizes < _FEWEST_IN_FOLD, 0, np.arange(1, len(folds) + 1)).repeat(sizes)
-    outcomes, risks = zip(*folds, strict=True)
-    pooled = _test(Outcomes.concat(outcomes), np.concatenate(risks), horizon, scale)[0]
+    pooled = pooled_test(folds, horizon)
 
     results: list[TestResult | NotEstimable] = []
     errors: list[list[tuple[float, float]]] = [[], []]
     for o, risk in folds:
-        try:
-            result, score = _test(o, risk, horizon)
-        except NotEstimable as reason:
-            results.append(reason.with_traceback(None))
+        tested = attempt(_test, o, risk, horizon)
+        if isinstance(tested, NotEstimable):
+            results.append(tested)
             continue
+        result, score = tested
         results.append(result)
         if len(o) >= _FEWEST_IN_FOLD:
             for kind, deviate in zip(errors, score.deviates(), strict=False):
