@@ -86,6 +86,8 @@ def coverage(design: Design, runs: int, seed: int, population: int = 1_000_000) 
     for _ in range(runs):
         for name, (lower, upper) in _intervals(*design.draw(rng), design.horizon).items():
             held[name] += (lower <= true[name] <= upper) / runs
+            if name == "ICI":
+                held["ICI's upper bound"] += (true[name] <= upper) / runs
     return held
 
 

@@ -16,3 +16,5 @@ def test_intervals_hold_the_truth(name):
     for measure in MEASURES:
         assert held[measure] >= 0.95 - slack, measure
         assert held[measure] <= 0.95 + slack or measure in ("ICI", "ECE"), measure
+    # The verdict `calibrated` rests on this side of the interval.
+    assert held["ICI's upper bound"] >= 0.95
